@@ -1,0 +1,1 @@
+"""Rules and what runs them. Nothing here reads a log."""

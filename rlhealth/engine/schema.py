@@ -1,0 +1,102 @@
+"""The shape of a rule file. docs/writing-rules.md describes each field."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from rlhealth.engine.detectors import AnyDetector
+from rlhealth.record import FactKind, Setting
+from rlhealth.report import Severity
+
+
+class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Condition(Table, frozen=True, kw_only=True):
+    """Another rule fired, a hyperparameter matches, or a detector fires on a signal."""
+
+    rule: str | None = None
+    hyperparameter: str | None = None
+    matches: str = "."
+    signals: tuple[str, ...] = ()
+    statistics: tuple[str, ...] = ("mean",)
+    detector: AnyDetector | None = None
+
+
+class Block(Table, frozen=True, kw_only=True):
+    """One way in which a rule shows. What it leaves unset comes from the rule."""
+
+    says: str = ""
+    severity: Severity | None = None
+    fatal: bool | None = None
+    why: str | None = None
+    causes: tuple[str, ...] | None = None
+    check: str | None = None
+    fixes: tuple[str, ...] | None = None
+    requires: tuple[Condition, ...] = ()  # all must hold
+    unless: tuple[Condition, ...] = ()  # any one excuses
+
+
+class MetricBlock(Block, frozen=True, kw_only=True):
+    signals: tuple[str, ...]
+    detector: AnyDetector
+    statistics: tuple[str, ...] = ("mean",)
+
+
+class TextBlock(Block, frozen=True, kw_only=True):
+    """Regular expressions, searched without regard to case. All that are given must agree."""
+
+    where: Literal["crash", "line", "anywhere"] = "crash"
+    exception: str | None = None
+    message: str | None = None
+    frames: str | None = None  # any frame, written "file in function: code"
+    raised_in: str | None = None  # the last three frames, written the same way
+    before: str | None = None  # the lines that lead up to the crash
+    warning: str | None = None  # any loose line of the run
+    not_message: str | None = None
+    not_frames: str | None = None
+    not_warning: str | None = None
+    captures: tuple[str, ...] = ()  # optional: named groups for the templates
+    repeats: int = 1
+
+
+class FactBlock(Block, frozen=True, kw_only=True):
+    kind: FactKind
+
+
+class Example(Table, frozen=True, kw_only=True):
+    series: dict[str, Any] = {}  # signal, or "signal/statistic", to values or a recipe
+    text: str = ""
+    fact: FactKind | None = None
+    hyperparameters: dict[str, Setting] = {}
+    fires: bool = True
+    fires_at: int | None = None
+    severity: Severity | None = None
+    mentions: tuple[str, ...] = ()  # values that the finding must quote
+
+
+class Rule(Table, frozen=True, kw_only=True):
+    name: str
+    summary: str
+    severity: Severity
+    why: str
+    fixes: tuple[str, ...]
+    group: str = "Your own rules"
+    causes: tuple[str, ...] = ()
+    check: str = ""
+    links: tuple[str, ...] = ()
+    fatal: bool = False
+    follows: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    stage: int = 50  # breaks a tie in a cycle of `follows`: the lower one is the cause
+    fallback: bool = False  # takes only the crashes that no other rule explains
+    symptoms: str | None = None  # how people describe it in words
+    log: str | None = None  # the tag to log, where most frameworks log none
+    thresholds: dict[str, float] = {}
+    metric: tuple[MetricBlock, ...] = ()
+    text: tuple[TextBlock, ...] = ()
+    fact: tuple[FactBlock, ...] = ()
+    example: tuple[Example, ...] = ()

@@ -1,0 +1,153 @@
+"""The run record: what the logs hold, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Setting = str | float | int | bool | None
+
+# "steps" is a step that was logged without saying what it counts.
+Axis = Literal["env_steps", "updates", "iterations", "episodes", "seconds", "steps", "rows"]
+Format = Literal["events", "csv", "monitor", "json", "npz", "console", "settings"]
+FactKind = Literal["truncated", "damaged", "stalled", "unmet", "regressed"]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Series:
+    """Every point logged under one name. A point that was not logged is absent, never NaN.
+
+    A histogram or array logged as `x` gives `x/min`, `x/mean`, `x/max` and `x/count`.
+    """
+
+    name: str
+    steps: Integers
+    values: Floats
+    axis: Axis
+    source: str
+    times: Floats | None = None  # Unix time of each point
+    lines: Integers | None = None  # line of each point in a console log, from 1
+
+    def take(self, points: Mask | Integers | slice) -> Series:
+        return Series(
+            self.name,
+            self.steps[points],
+            self.values[points],
+            self.axis,
+            self.source,
+            None if self.times is None else self.times[points],
+            None if self.lines is None else self.lines[points],
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    file: str
+    line: int | None
+    function: str
+    code: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Crash:
+    """One root exception, with its wrappers looked through and its repeats folded."""
+
+    exception: str  # as printed, so possibly dotted
+    message: str
+    source: str
+    line: int  # of the exception, where it first appears
+    last_line: int  # where its last repeat ends
+    frames: tuple[Frame, ...] = ()  # outermost first
+    user_frame: Frame | None = None  # the deepest one outside installed packages
+    wrappers: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()  # the lines that lead up to it, and to each repeat
+    count: int = 1
+    ended_training: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A line of console output outside any traceback. Lines that differ only in digits are one."""
+
+    text: str  # a Python warning keeps its line of code after a newline
+    source: str
+    line: int
+    last_line: int
+    count: int = 1
+    outlived: bool = False  # training went on after its last repeat
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """Something known about a run that is neither a metric nor its text, such as a torn file."""
+
+    kind: FactKind
+    detail: str  # a whole sentence
+    source: str
+    line: int | None = None
+
+
+@dataclass(slots=True)
+class Log:
+    """What a reader found in one file.
+
+    Event files give their own steps, on the axis "steps". Tables and console logs number their
+    rows from 0, on the axis "rows", and a step column is a series like any other.
+    """
+
+    path: str
+    format: Format
+    series: list[Series] = field(default_factory=list)
+    hyperparameters: dict[str, Setting] = field(default_factory=dict)  # nested keys joined by "/"
+    crashes: list[Crash] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    resume: object = None  # the reader's own position, for reading on when the file has grown
+
+
+@dataclass(slots=True)
+class Run:
+    """What one training left."""
+
+    path: str
+    framework: str | None = None
+    files: list[str] = field(default_factory=list)
+    series: dict[str, Series] = field(default_factory=dict)
+    hyperparameters: dict[str, Setting] = field(default_factory=dict)
+    crashes: list[Crash] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    restarts: int = 0  # times the step went back; the points that were redone are left out
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per point: `metric`, `step`, `axis`, `value`, `wall_time` and `source`.
+
+        The form is long because in a wide one "not logged" would look like NaN.
+        """
+        import pandas as pd
+
+        parts = [
+            pd.DataFrame(
+                {
+                    "metric": series.name,
+                    "step": series.steps,
+                    "axis": series.axis,
+                    "value": series.values,
+                    "wall_time": np.nan if series.times is None else series.times,
+                    "source": series.source,
+                }
+            )
+            for series in self.series.values()
+        ]
+        if not parts:
+            return pd.DataFrame(columns=["metric", "step", "axis", "value", "wall_time", "source"])
+        return pd.concat(parts, ignore_index=True)
