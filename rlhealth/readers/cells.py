@@ -1,0 +1,46 @@
+"""How training code spells a number."""
+
+from __future__ import annotations
+
+import re
+
+_WRAPPED = re.compile(
+    r"""
+      (?:\w+\.)*(?:[Tt]ensor|(?:Device)?[Aa]rray|b?float\d*|u?int\d*|bool_?|Decimal)
+      \(\s*(?P<called>[^,]+?)\s*(?:,\s*[a-z_]+=.*)?\)
+    | <tf\.Tensor:.*numpy=(?P<eager>.+)>
+    | \[(?P<listed>.+?),?\] | \((?P<tupled>.+),\) | "(?P<double>.+)" | '(?P<single>.+)'
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_WORDS = {
+    ".nan": "nan",
+    ".inf": "inf",
+    "+.inf": "inf",
+    "-.inf": "-inf",
+    "np.nan": "nan",
+    "np.inf": "inf",
+    "-np.inf": "-inf",
+    "nan(ind)": "nan",
+    "-nan(ind)": "nan",
+    "\N{INFINITY}": "inf",
+    "-\N{INFINITY}": "-inf",
+}
+_LONGEST_SPELLING = 400  # the largest float, written out in full, has 309 digits
+
+
+def number(text: str) -> float | None:
+    """The number that `text` spells, as in `.inf`, `[0.5]` or `tensor(0.5, device='cuda:0')`."""
+    try:
+        return float(text)
+    except ValueError:
+        text = text.strip()
+    if len(text) > _LONGEST_SPELLING:
+        return None
+    if word := _WORDS.get(text.lower()):
+        return float(word)
+    if "\N{MINUS SIGN}" in text:
+        return number(text.replace("\N{MINUS SIGN}", "-"))
+    if wrapped := _WRAPPED.fullmatch(text):
+        return number(wrapped[wrapped.lastgroup or 0])
+    return None
