@@ -1,0 +1,106 @@
+"""TensorBoard event files: every point, with every checksum verified.
+
+`framing` cuts the file into blocks of sound records. `vectorized` reads the scalars of a block
+with the help of `layouts`, `irregular` decodes the other records, and `collecting` joins both.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from rlhealth.readers.events.collecting import Collector
+from rlhealth.readers.events.framing import TRAILER, Records
+from rlhealth.record import Fact, Log
+from rlhealth.wording import counted
+
+__all__ = ["read"]
+
+_GAPS_LISTED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class _Resume:
+    position: int = 0  # the end of the last sound record
+    last_checksum: bytes = b""  # that record's, to notice a file that was replaced
+    gaps: tuple[tuple[int, int], ...] = ()
+    histograms: frozenset[str] = frozenset()
+
+
+def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
+    """Given the `previous` result for this file, reads only what is new, and returns the whole."""
+    resume = previous.resume if previous else None
+    if not (previous and isinstance(resume, _Resume) and _continues(stream, resume)):
+        previous, resume = Log(path, "events"), _Resume()
+    records = Records(stream, resume.position)
+    collector = Collector(dict(previous.hyperparameters), set(resume.histograms))
+    for block in records.blocks():
+        collector.add(block)
+        del block  # or two large records would be held at once
+    gaps = _joined([*resume.gaps, *records.gaps, *collector.undecodable])
+    return Log(
+        path,
+        "events",
+        collector.series(path, previous.series),
+        collector.hyperparameters,
+        facts=_gap_facts(gaps, path) + _tail_facts(records, path),
+        resume=_Resume(
+            records.position,
+            _checksum_before(stream, records.position),
+            tuple(gaps),
+            frozenset(collector.histograms),
+        ),
+    )
+
+
+def _continues(stream: BinaryIO, resume: _Resume) -> bool:
+    return _checksum_before(stream, resume.position) == resume.last_checksum
+
+
+def _checksum_before(stream: BinaryIO, position: int) -> bytes:
+    if position == 0:
+        return b""
+    stream.seek(position - TRAILER)
+    return stream.read(TRAILER)
+
+
+def _joined(gaps: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(gaps):
+        if joined and joined[-1][1] == start:
+            start, _ = joined.pop()
+        joined.append((start, end))
+    return joined
+
+
+def _gap_facts(gaps: list[tuple[int, int]], path: str) -> list[Fact]:
+    details = [
+        f"The file is damaged at byte {start:,}: {counted(end - start, 'byte')} could not be read."
+        for start, end in gaps[:_GAPS_LISTED]
+    ]
+    if others := gaps[_GAPS_LISTED:]:
+        lost = sum(end - start for start, end in others)
+        details.append(
+            f"The file is damaged in {counted(len(others), 'more place')} from byte "
+            f"{others[0][0]:,} on: {counted(lost, 'byte')} could not be read."
+        )
+    return [Fact("damaged", detail, path) for detail in details]
+
+
+def _tail_facts(records: Records, path: str) -> list[Fact]:
+    """What follows the last sound record. It is judged anew each time, as it may yet be mended."""
+    start, left = records.position, records.size - records.position
+    if left <= 0:
+        return []
+    if records.is_torn():
+        detail = (
+            f"The file ends in an unfinished record: {counted(left, 'byte')} at byte {start:,}."
+        )
+        return [Fact("truncated", detail, path)]
+    if start == 0:
+        detail = (
+            f"The file holds no valid record in its {left:,} bytes: "
+            "it is damaged throughout, or is no TensorBoard event file."
+        )
+        return [Fact("damaged", detail, path)]
+    return _gap_facts([(start, records.size)], path)
