@@ -1,5 +1,6 @@
 """Message templates: `{name}`, `{helper(name, ...)}`, and `[[text that needs its values]]`.
 
+A helper's arguments are names of values, or numbers.
 Values are put in once and never looked at again, so text from a log stays text.
 """
 
@@ -11,7 +12,7 @@ from collections.abc import Callable, Mapping
 
 from rlhealth.wording import number
 
-_FIELD = r"\{(?P<name>[a-z_]\w*)(?:\((?P<arguments>[\w, ]*)\))?\}"
+_FIELD = r"\{(?P<name>[a-z_]\w*)(?:\((?P<arguments>[\w,. -]*)\))?\}"
 _FIELDS = re.compile(_FIELD)
 _PIECES = re.compile(rf"\[\[(?P<optional>.*?)\]\](?!\])|{_FIELD}", re.DOTALL)
 
@@ -23,14 +24,31 @@ def _last_leaf(index: float) -> str:
     return f"2^{power:.0f} - 1"
 
 
+def _percent_over(
+    used: float, limit: float, least: float = -math.inf, most: float = math.inf
+) -> str:
+    """The band, given as shares of the limit, lets a rule word each size of excess its own way."""
+    excess = used / limit - 1
+    if not least < excess <= most:
+        raise ValueError("outside the band")
+    return f"{number(float(f'{100 * excess:.2g}'))}%"
+
+
+def _size(count: float) -> str:
+    units = ("bytes", "KiB", "MiB", "GiB", "TiB")
+    power = min(int(math.log2(count)) // 10, len(units) - 1)
+    return f"{number(count / 1024**power)} {units[power]}"
+
+
 # A helper raises ValueError or ArithmeticError when it has nothing true to say.
 HELPERS: dict[str, Callable[..., str]] = {
     "percent": lambda share: f"{100 * share:.3g}%",
-    "percent_over": lambda used, limit: f"{number(float(f'{100 * (used / limit - 1):.2g}'))}%",
+    "percent_over": _percent_over,
     "ratio": lambda top, bottom: number(top / bottom),
     "product": lambda *factors: number(math.prod(factors)),
     "difference": lambda left, right: number(left - right),
     "last_leaf": _last_leaf,
+    "size": _size,
 }
 
 
@@ -42,7 +60,8 @@ def _field(match: re.Match[str], values: Mapping[str, object]) -> str | None:
         return None if value is None else str(value)
     try:
         names = [name.strip() for name in match["arguments"].split(",")]
-        return HELPERS[match["name"]](*(float(str(values[name])) for name in names))
+        arguments = [values[name] if name.isidentifier() else name for name in names]
+        return HELPERS[match["name"]](*(float(str(argument)) for argument in arguments))
     except (KeyError, ValueError, ArithmeticError):
         return None
 
