@@ -1,0 +1,201 @@
+"""The order, grouping and phrases that the formats share. Text from logs is passed on raw."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rlhealth.record import Frame
+from rlhealth.report import (
+    SEVERITIES,
+    VERDICTS,
+    Evidence,
+    Finding,
+    Report,
+    RunReport,
+    Severity,
+    Verdict,
+)
+from rlhealth.wording import counted, extent, number, position
+
+CODE = re.compile(r"((?<!`)`[^`\n]+`(?!`))")  # splits text so that odd parts are `code`
+WEB_LINK = re.compile(r"https?://[\w\-.~:/?#@!$&*+,;=%()]+\Z", re.ASCII)
+MARKS: dict[Verdict, str] = {"unhealthy": "✗", "suspect": "!", "unknown": "?", "healthy": "✓"}
+NO_RUNS = "No run was found."
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    """A root cause and all that it led to."""
+
+    root: Finding
+    consequences: list[Finding]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [self.root, *self.consequences]
+
+    @property
+    def severity(self) -> Severity:
+        return min((finding.severity for finding in self.findings), key=SEVERITIES.index)
+
+    def chain(self) -> list[Finding]:
+        """The longest line of descent, to a crash if there was one."""
+        lines = {self.root.id: [self.root]}
+        for finding in self.consequences:
+            lines[finding.id] = [*lines.get(finding.caused_by or 0, []), finding]
+        return max(
+            reversed(lines.values()),
+            key=lambda line: (len(line) > 1 and any(e.text for e in line[-1].evidence), len(line)),
+        )
+
+    def cause_of(self, finding: Finding) -> Finding:
+        return next(cause for cause in self.findings if cause.id == finding.caused_by)
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Runs with one verdict and, if they are flagged, one root cause."""
+
+    verdict: Verdict
+    rule: str | None
+    runs: list[RunReport]
+
+
+def stories(run: RunReport) -> list[Story]:
+    told: list[Story] = []
+    story_of: dict[int | None, Story] = {}
+    for finding in run.findings:
+        story = story_of.get(finding.caused_by)
+        if story is None:
+            told.append(story := Story(finding, []))
+        else:
+            story.consequences.append(finding)
+        story_of[finding.id] = story
+    return told
+
+
+def main_stories(run: RunReport) -> list[Story]:
+    """Those that earn the run its verdict. The rest are told briefly."""
+    severity = {"unhealthy": "error", "suspect": "warning"}.get(run.verdict)
+    return [story for story in stories(run) if story.severity == severity]
+
+
+def root_cause(run: RunReport) -> Finding | None:
+    return next((story.root for story in main_stories(run)), None)
+
+
+def groups(runs: Iterable[RunReport]) -> list[Group]:
+    """Worst first, then largest first."""
+    members: dict[tuple[Verdict, str | None], list[RunReport]] = {}
+    for run in runs:
+        root = root_cause(run)
+        members.setdefault((run.verdict, root.rule if root else None), []).append(run)
+    found = [Group(verdict, rule, runs) for (verdict, rule), runs in members.items()]
+    return sorted(found, key=lambda group: (VERDICTS.index(group.verdict), -len(group.runs)))
+
+
+def tally(runs: Iterable[RunReport]) -> dict[Verdict, int]:
+    counts = Counter(run.verdict for run in runs)
+    return {verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]}
+
+
+def headline(runs: Sequence[RunReport]) -> str:
+    """As in "8 runs: 3 unhealthy, 5 healthy"."""
+    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in tally(runs).items())
+    return f"{counted(len(runs), 'run')}: {counts}" if runs else NO_RUNS
+
+
+def remarks(report: Report) -> list[str]:
+    """What was found across runs."""
+    return [each.message for each in (*report.splits, report.comparison) if each]
+
+
+def title(run: RunReport) -> str:
+    return "standard input" if run.path == "-" else run.path
+
+
+def length(run: RunReport) -> str:
+    return "" if run.last_step is None else extent(run.last_step, run.axis)
+
+
+def progress(run: RunReport) -> str:
+    """The return, first to final."""
+    return " → ".join(number(r) for r in (run.first_return, run.final_return) if r is not None)
+
+
+def why_unknown(run: RunReport) -> str:
+    return next(iter(run.notes), "Nothing in it could be judged.")
+
+
+def onset(finding: Finding) -> str:
+    return "" if finding.step is None else position(finding.step, finding.axis)
+
+
+def particulars(finding: Finding) -> list[str]:
+    """Severity, onset, policy and repeats, as far as they apply."""
+    policy = f"policy {finding.policy}" if finding.policy else ""
+    repeats = f"{finding.count:,} times" if finding.count > 1 else ""
+    return [part for part in (finding.severity, onset(finding), policy, repeats) if part]
+
+
+def reading(evidence: Evidence, finding: Finding) -> str:
+    """As in "NaN at env step 900; last good 0.4 at 800"."""
+    parts = [] if evidence.value is None else [number(evidence.value)]
+    if evidence.step is not None:
+        parts.append(f"at {position(evidence.step, finding.axis)}")
+    good = evidence.last_good
+    return " ".join(parts) + (f"; last good {number(good.value)} at {good.step:,}" if good else "")
+
+
+def source(evidence: Evidence, run: RunReport) -> str:
+    """File and line, without the run's own path."""
+    if evidence.file in (run.path, "-") and evidence.line is not None:
+        return f"line {evidence.line}"
+    file = evidence.file.removeprefix(run.path.rstrip("/") + "/")
+    return file if evidence.line is None else f"{file}:{evidence.line}"
+
+
+def place(frame: Frame) -> str:
+    file = frame.file if frame.line is None else f"{frame.file}:{frame.line}"
+    return f"{file} in {frame.function}" if frame.function else file
+
+
+def unchecked(run: RunReport, name_rules: bool) -> list[str]:
+    """One phrase for each reason, those that say what to log first."""
+    rules: dict[str, dict[str, None]] = {}
+    tags: dict[str, str] = {}
+    for item in run.unchecked:
+        rules.setdefault(item.reason, {})[item.rule] = None
+        if item.log:
+            tags.setdefault(item.reason, item.log)
+    return [
+        reason
+        + (f" (log `{tags[reason]}`)" if reason in tags else "")
+        + (f": {', '.join(rules[reason])}" if name_rules else "")
+        for reason in sorted(rules, key=lambda reason: (reason not in tags, -len(rules[reason])))
+    ]
+
+
+def ignored(runs: Iterable[RunReport]) -> str:
+    """As in "3 findings: kl-spike (2), crash (1)", or nothing."""
+    counts: Counter[str] = Counter()
+    for run in runs:
+        counts.update(run.ignored)
+    rules = ", ".join(f"{rule} ({count:,})" for rule, count in counts.most_common())
+    return f"{counted(counts.total(), 'finding')}: {rules}" if counts else ""
+
+
+def hints(run: RunReport) -> list[str]:
+    return [f"{hint.summary.rstrip('.')}? See `rlhealth rules {hint.rule}`." for hint in run.hints]
+
+
+def listed(items: Sequence[str], limit: int, separator: str = ", ") -> str:
+    rest = len(items) - limit
+    return separator.join(items[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"

@@ -1,0 +1,45 @@
+"""Where a value sits on a chart, the same in the terminal and on the page."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_EXPLOSION = 1000  # growth over the early level that a linear chart would flatten
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    low: float
+    high: float
+    unit: float | None = None  # set on a log scale: the early size of the values
+
+    @classmethod
+    def fit(cls, values: Sequence[float], allow_log: bool = True) -> Scale:
+        finite = [value for value in values if math.isfinite(value)] or [0.0]
+        sizes = [abs(value) for value in finite if value]
+        early = sorted(sizes[: len(sizes) // 8 + 1])
+        unit = early[len(early) // 2] if early else math.inf
+        explodes = allow_log and max(sizes, default=0) / _EXPLOSION >= unit
+        return cls(min(finite), max(finite), unit if explodes else None)
+
+    def share(self, value: float) -> float:
+        """From 0 at `low` to 1 at `high`."""
+        low, high = self._stretch(self.low), self._stretch(self.high)
+        return (self._stretch(value) - low) / (high - low) if high > low else 0.0
+
+    def _stretch(self, value: float) -> float:
+        if self.unit is None:
+            return value / 2  # so that the widest range does not overflow
+        if self.low > 0:
+            return math.log10(value)
+        # Mirrored about zero and linear near it, for values of either sign.
+        size = math.log10(max(abs(value), self.unit)) - math.log10(self.unit)
+        return math.copysign(size + min(abs(value), self.unit) / self.unit, value)
+
+
+def stretches(values: Sequence[float], count: int) -> list[Sequence[float]]:
+    """`values` in `count` consecutive parts. With too few values, each is repeated."""
+    starts = [index * len(values) // count for index in range(count + 1)]
+    return [values[starts[i] : max(starts[i + 1], starts[i] + 1)] for i in range(count)]
