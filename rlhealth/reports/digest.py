@@ -142,8 +142,8 @@ def particulars(finding: Finding) -> list[str]:
 
 
 def reading(evidence: Evidence, finding: Finding) -> str:
-    """As in "NaN at env step 900; last good 0.4 at 800"."""
-    parts = [] if evidence.value is None else [number(evidence.value)]
+    """As in "= NaN at env step 900; last good 0.4 at 800"."""
+    parts = [] if evidence.value is None else [f"= {number(evidence.value)}"]
     if evidence.step is not None:
         parts.append(f"at {position(evidence.step, finding.axis)}")
     good = evidence.last_good

@@ -20,7 +20,7 @@ def write_run(out: Terminal, run: RunReport) -> None:
     if facts:
         out.wrap([(facts, "dim")], INDENT)
     if run.verdict == "unknown":
-        out.wrap([("Not judged: this run may or may not be healthy.", "")], INDENT)
+        out.wrap([("Not judged: nothing here shows whether the run is sound.", "")], INDENT)
 
     main = digest.main_stories(run)
     others = [story for story in digest.stories(run) if story not in main]
