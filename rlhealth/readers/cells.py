@@ -13,6 +13,7 @@ _WRAPPED = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_GROUPED = re.compile(r"\s*[-+]?\d{1,3}(_\d{3})+(\.\d*)?\s*")
 _WORDS = {
     ".nan": "nan",
     ".inf": "inf",
@@ -32,9 +33,11 @@ _LONGEST_SPELLING = 400  # the largest float, written out in full, has 309 digit
 def number(text: str) -> float | None:
     """The number that `text` spells, as in `.inf`, `[0.5]` or `tensor(0.5, device='cuda:0')`."""
     try:
-        return float(text)
+        value = float(text)
     except ValueError:
         text = text.strip()
+    else:  # float() would also take a trial id such as 12e45_00000
+        return value if "_" not in text or _GROUPED.fullmatch(text) else None
     if len(text) > _LONGEST_SPELLING:
         return None
     if word := _WORDS.get(text.lower()):

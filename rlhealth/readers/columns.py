@@ -1,0 +1,295 @@
+"""Collects the values logged under each name, a batch of rows at a time, and makes series."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain, pairwise
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from rlhealth.readers import limits, literals, spreadsheet
+from rlhealth.readers.cells import number
+from rlhealth.record import Fact, Floats, Integers, Series
+from rlhealth.wording import counted
+
+Points = tuple[Integers, Floats]
+_STATISTICS = ("min", "mean", "max", "count")
+_NUMBER_TYPES = {float, int, bool}
+_LISTED_DICTS = 16  # a longer list of dicts holds samples, not metrics
+_PROSE_CELLS = 100  # after so many cells of text and no number, a column is no longer looked at
+
+
+@dataclass(slots=True)
+class Column:
+    """What one name has held. Its fields are replaced, never changed, so a copy is cheap."""
+
+    numbers: tuple[Points, ...] = ()
+    arrays: tuple[Points, ...] = ()  # a row of `_STATISTICS` for each point
+    nulls: tuple[Integers, ...] = ()
+    unread: int = 0
+    errors: int = 0  # the unread cells that are a spreadsheet's error values
+    words: frozenset[str] = frozenset()  # a few of the others
+    first_unread: tuple[int, str] = (0, "")  # line and text
+
+    def is_text(self) -> bool:
+        """Whether the unread cells are what the column is for, as with ids, and not damage."""
+        words = self.unread - self.errors
+        read = self.errors + sum(len(rows) for rows, _ in self.numbers + self.arrays)
+        return words > 0 and (read == 0 or (words * 4 > read and len(self.words) > 2))
+
+    def is_prose(self) -> bool:
+        return self.unread > _PROSE_CELLS and not (self.numbers or self.arrays or self.errors)
+
+
+@dataclass(slots=True)
+class Columns:
+    by_name: dict[str, Column] = field(default_factory=dict)
+    null_text: float | None = None  # what the string "null" stands for
+
+    def copy(self) -> Columns:
+        return replace(self, by_name={name: replace(c) for name, c in self.by_name.items()})
+
+    def column(self, name: str) -> Column:
+        if name not in self.by_name:
+            if len(self.by_name) >= limits.COLUMNS:
+                raise limits.too_wide()
+            self.by_name[name] = Column()
+        return self.by_name[name]
+
+    def add_numbers(self, name: str, rows: Integers, values: Floats) -> None:
+        if len(rows):
+            self.column(name).numbers += ((rows, values),)
+
+    def add_dicts(
+        self, prefix: str, places: Integers, dicts: Sequence[Mapping[str, Any]], depth: int = 0
+    ) -> None:
+        """`places` holds the row and the line of each dict."""
+        if depth > limits.DEPTH:
+            raise limits.too_deep()
+        layouts: dict[tuple[str, ...], list[int]] = {}
+        for index, keys in enumerate(map(tuple, dicts)):
+            layouts.setdefault(keys, []).append(index)
+        gathered: dict[str, tuple[list[int], list[Any]]] = {}
+        for keys, indexes in layouts.items():
+            transposed = zip(*[dicts[index].values() for index in indexes], strict=True)
+            if len(layouts) == 1:
+                for key, values in zip(keys, transposed, strict=True):
+                    self.add(prefix + key, places, values, depth)
+                return
+            for key, values in zip(keys, transposed, strict=True):
+                where, what = gathered.setdefault(key, ([], []))
+                where += indexes
+                what += values
+        for key, (where, what) in gathered.items():
+            order = sorted(range(len(where)), key=where.__getitem__)
+            self.add(prefix + key, places[:, sorted(where)], [what[at] for at in order], depth)
+
+    def add(self, name: str, places: Integers, values: Sequence[Any], depth: int = 0) -> None:
+        """Takes values of any JSON type."""
+        types = set(map(type, values))
+        if types <= _NUMBER_TYPES:
+            self.add_numbers(name, places[0], _floats(values))
+        elif len(types) > 1:
+            for kind in types:
+                where = [index for index, value in enumerate(values) if type(value) is kind]
+                self.add(name, places[:, where], [values[index] for index in where], depth)
+        elif str in types:
+            self.add_texts(name, places, values, depth)
+        elif dict in types:
+            self.add_dicts(name + "/", places, values, depth + 1)
+        elif list in types:
+            self._add_lists(name, places, values, depth)
+        else:
+            self.column(name).nulls += (places[0],)
+
+    def add_texts(self, name: str, places: Integers, cells: Sequence[str], depth: int = 0) -> None:
+        column = self.column(name)
+        if column.is_prose():
+            return
+        if "" in cells:
+            places = places[:, np.fromiter(map(bool, cells), bool, len(cells))]
+            cells = list(filter(None, cells))
+        if (values := plain_numbers(cells)) is not None:
+            self.add_numbers(name, places[0], values)
+            return
+        meanings = {cell: self._meaning(cell.strip()) for cell in set(cells)}
+        by_type: dict[type, list[int]] = {}
+        for index, cell in enumerate(cells):
+            by_type.setdefault(type(meanings[cell]), []).append(index)
+        for kind, where in by_type.items():
+            read = [meanings[cells[index]] for index in where]
+            if kind is float:
+                self.add_numbers(name, places[0, where], _floats(read))
+            elif kind is dict:
+                self.add_dicts(name + "/", places[:, where], read, depth + 1)
+            elif kind is literals.Array:
+                statistics = _statistics([array.items for array in read])
+                statistics[[not array.whole for array in read], -1] = np.nan
+                column.arrays += ((places[0, where], statistics),)
+            elif kind is str:
+                words = {word for word in set(read) if not spreadsheet.ERROR.fullmatch(word)}
+                if not column.unread:
+                    column.first_unread = (int(places[1, where[0]]), read[0][:40])
+                column.unread += len(read)
+                column.errors += sum(word not in words for word in read)
+                column.words = frozenset([*(column.words | words)][:3])
+
+    def _meaning(self, text: str) -> Any:
+        """A float, an array, a dict, None for "not logged", or else the text itself."""
+        word = text.lower() if len(text) < 6 else text
+        if word in literals.NOT_LOGGED:
+            return self.null_text if word == "null" else None
+        if word in literals.BOOLEANS:
+            return literals.BOOLEANS[word]
+        for parse in (literals.array, number, literals.entries):
+            if (meaning := parse(text)) is not None:
+                return meaning
+        return text
+
+    def _add_lists(self, name: str, places: Integers, lists: Sequence[Any], depth: int) -> None:
+        try:
+            self.column(name).arrays += ((places[0], _statistics(lists)),)
+            return
+        except (struct.error, OverflowError):
+            flat = [list(_leaves(items, depth)) for items in lists]
+        for index, leaves in enumerate(flat):
+            place = places[:, index : index + 1]
+            items = [self._meaning(leaf) if type(leaf) is str else leaf for leaf in leaves]
+            if set(map(type, items)) <= _NUMBER_TYPES | {type(None)}:
+                present = _floats([item for item in items if item is not None])
+                self.column(name).arrays += ((place[0], _statistics([present.tolist()])),)
+            elif len(leaves) <= _LISTED_DICTS:
+                dicts = {str(at): leaf for at, leaf in enumerate(leaves) if type(leaf) is dict}
+                self.add_dicts(name + "/", place, [dicts], depth + 1)
+
+    def compact(self) -> None:
+        for column in self.by_name.values():
+            if column.numbers:
+                column.numbers = (_joined(column.numbers),)
+            if column.arrays:
+                column.arrays = (_joined(column.arrays),)
+
+    def series(self, path: str) -> list[Series]:
+        self.compact()
+        points: dict[str, tuple[Points, ...]] = {}
+        for name, column in self.by_name.items():
+            if not column.is_text():
+                for full_name, part in _named_points(name, column):
+                    points[full_name] = (*points.get(full_name, ()), part)
+        # A JSON escape can spell half a surrogate pair, which no output could print.
+        return [
+            Series(
+                name.encode(errors="replace").decode(),
+                *_joined(parts),
+                "rows",
+                path,
+            )
+            for name, parts in points.items()
+        ]
+
+    def facts(self, path: str) -> list[Fact]:
+        spoiled = [(name, c) for name, c in self.by_name.items() if c.unread and not c.is_text()]
+        if not spoiled:
+            return []
+        name, column = min(spoiled, key=lambda item: item[1].first_unread)
+        line, text = column.first_unread
+        cells = counted(sum(column.unread for _, column in spoiled), "value")
+        detail = f"Left out {cells} that should be numeric, starting with {text!r} under {name!r}."
+        return [Fact("damaged", detail, path, line or None)]
+
+
+def places_of(first_row: int, lines: Sequence[int] | Integers) -> Integers:
+    return np.array([np.arange(first_row, first_row + len(lines)), lines], np.int64)
+
+
+def plain_numbers(cells: Sequence[str]) -> Floats | None:
+    """The values of a column that holds nothing but bare numbers."""
+    if cells and cells[0].startswith(("[", "{")):
+        return None
+    text = ",".join(cells)
+    try:
+        values = literals.json_numbers(f"[{text}]")  # several times faster than float()
+    except msgspec.DecodeError:
+        try:
+            values = [] if "_" in text else list(map(float, cells))
+        except ValueError:
+            return None
+    return _floats(values) if len(values) == len(cells) else None
+
+
+def _joined(parts: tuple[Points, ...]) -> Points:
+    """In row order. Of two values in one row, the later stays."""
+    if len(parts) == 1:
+        return parts[0]
+    values = np.concatenate([values for _, values in parts])
+    first, last = int(parts[0][0][0]), int(parts[-1][0][-1])
+    ordered = all(one[-1] < other[0] for (one, _), (other, _) in pairwise(parts))
+    if ordered and last - first + 1 == len(values):
+        return _every_row(last)[first:], values
+    rows = np.concatenate([rows for rows, _ in parts])
+    if ordered:
+        return rows, values
+    rows, latest = np.unique(rows[::-1], return_index=True)
+    return rows, values[::-1][latest]
+
+
+@lru_cache(maxsize=1)
+def _every_row(last: int) -> Integers:
+    """Shared by the columns with no gaps, which halves the memory of a long table."""
+    rows = np.arange(last + 1, dtype=np.int64)
+    rows.flags.writeable = False
+    return rows
+
+
+def _named_points(name: str, column: Column) -> Iterator[tuple[str, Points]]:
+    if column.numbers:
+        yield name, column.numbers[0]
+    if not column.arrays:
+        return
+    rows, statistics = column.arrays[0]
+    counts = statistics[:, -1]
+    if (counts == 1).all():  # a scalar in brackets, as vector environments return them
+        yield name, (rows, statistics[:, 0].copy())
+        return
+    for index, statistic in enumerate(_STATISTICS):
+        known = ~np.isnan(counts) if statistic == "count" else counts != 0
+        if known.any():
+            yield f"{name}/{statistic}", (rows[known], statistics[known, index])
+
+
+def _floats(values: Sequence[float]) -> Floats:
+    try:
+        return np.array(values, np.float64)
+    except OverflowError:
+        return np.array([float(str(value + 0)) for value in values])
+
+
+def _statistics(lists: Sequence[Sequence[float]]) -> Floats:
+    """Raises `struct.error` for an item that is no number, where numpy would make None a NaN."""
+    counts = np.fromiter(map(len, lists), np.int64, len(lists))
+    items = np.frombuffer(struct.pack(f"{counts.sum()}d", *chain.from_iterable(lists)))
+    table = np.full((len(lists), len(_STATISTICS)), math.nan)
+    table[:, 3] = counts
+    filled = counts > 0
+    starts = (np.cumsum(counts) - counts)[filled]
+    with np.errstate(all="ignore"):
+        table[filled, 0] = np.minimum.reduceat(items, starts)
+        table[filled, 1] = np.add.reduceat(items, starts) / counts[filled]
+        table[filled, 2] = np.maximum.reduceat(items, starts)
+    return table
+
+
+def _leaves(items: list[Any], depth: int) -> Iterator[Any]:
+    if depth > limits.DEPTH:
+        raise limits.too_deep()
+    for item in items:
+        if type(item) is list:
+            yield from _leaves(item, depth + 1)
+        else:
+            yield item

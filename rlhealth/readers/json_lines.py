@@ -1,0 +1,124 @@
+"""JSON lines: one object a row, read on from where the last read stopped."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO
+
+from rlhealth.readers.blocks import blocks, whole_text
+from rlhealth.readers.json_document import is_document, read_document
+from rlhealth.readers.json_rows import JsonRows, Row, collector_paused, parse
+from rlhealth.record import Log
+
+BLOCK_BYTES = 4 << 20
+_SAMPLE_BYTES = 1024
+_CONFIG_END = 200
+_DOCUMENT = re.compile(
+    r"\s*(?://.*\n\s*)*(?:\[\s*(?:[\[{\]]|[-\d.eE+]+\s*[,\]]|NaN|null)|\{ *\n\s*[\"}])"
+)
+_CONFIG = re.compile(r'"config": ?(?=\{)')
+
+
+@dataclass(slots=True)
+class _Progress:
+    """What is known up to the last line end."""
+
+    rows: JsonRows = field(default_factory=JsonRows)
+    offset: int = 0
+    line: int = 1
+    sample: bytes = b""  # of the bytes before `offset`, to tell a longer file from another one
+    document: bool = False  # the only row so far holds a whole history
+
+    def copy(self) -> _Progress:
+        return replace(self, rows=self.rows.copy())
+
+    def add(self, text: str, ended: bool) -> None:
+        rows: list[Row] = []
+        numbers = []
+        config = ""
+        lines = text.removesuffix("\n").split("\n")
+        for number, line in enumerate(lines, self.line):
+            line = line.strip(" \t,\0\x1a")
+            if not line or line.startswith(("//", "#")):
+                continue
+            row = _row(_without(config, line))
+            if row is None and config:
+                row = _row(line)
+            if row is not None:
+                if not config and type(row.get("config")) is dict:
+                    config = _config_text(line)
+                rows.append(row)
+                numbers.append(number)
+            elif not ended and number == self.line + len(lines) - 1:
+                self.rows.skipped.tear(number)
+            else:
+                self.rows.skipped.add(number, "is not a whole JSON object")
+        if rows:
+            self.document = self.rows.count + len(rows) == 1 and is_document(rows[0])
+        self.rows.add(rows, numbers)
+        self.line += len(lines)
+
+
+@collector_paused()
+def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
+    known = previous.resume if previous else None
+    if isinstance(known, _Progress) and known.sample == _sample(stream, known.offset):
+        progress = known.copy()
+    else:
+        progress = _Progress()
+    with_tail = progress
+    for block in blocks(stream, BLOCK_BYTES, progress.offset):
+        text = block.text()
+        if not progress.offset and _DOCUMENT.match(text):
+            return read_document(whole_text(stream), path)
+        if block.end is None:  # a line that is still being written is read again next time
+            with_tail = progress.copy()
+            with_tail.add(text, ended=text.endswith("\n"))
+        else:
+            progress.add(text, ended=True)
+            progress.offset = block.end
+    if with_tail.document:
+        return read_document(whole_text(stream), path)
+    progress.sample = _sample(stream, progress.offset)
+    log = with_tail.rows.log(path)
+    log.resume = progress
+    return log
+
+
+def _sample(stream: BinaryIO, offset: int) -> bytes:
+    size = min(offset, _SAMPLE_BYTES)
+    stream.seek(0)
+    head = stream.read(size)
+    stream.seek(offset - size)
+    return head + stream.read(size)
+
+
+def _row(line: str) -> Row | None:
+    try:
+        row = parse(line)
+    except ValueError:
+        return None
+    return row if type(row) is dict else None
+
+
+def _without(config: str, line: str) -> str:
+    """Tune repeats its config, most of the file, in every row, with only addresses changing."""
+    start = line.find(config[:_CONFIG_END]) if config else -1
+    end = start + len(config)
+    if start < 0 or not line.endswith(config[-_CONFIG_END:], 0, end):
+        return line
+    return f'{line[:start]}"config":{{}}{line[end:]}'
+
+
+def _config_text(line: str) -> str:
+    found = _CONFIG.search(line)
+    try:
+        return (
+            line[found.start() : json.JSONDecoder().raw_decode(line, found.end())[1]]
+            if found
+            else ""
+        )
+    except ValueError:
+        return ""
