@@ -1,7 +1,7 @@
 """TensorBoard event files: every point, with every checksum verified.
 
-`framing` cuts the file into blocks of sound records. `vectorized` reads the scalars of a block
-with the help of `layouts`, `irregular` decodes the other records, and `collecting` joins both.
+`framing` cuts the file into blocks of sound records. `vectorized` reads a block's scalars, helped
+by `matching` and `layouts`; `irregular` decodes the other records; `collecting` joins the two.
 """
 
 from __future__ import annotations

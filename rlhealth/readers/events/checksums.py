@@ -54,8 +54,8 @@ _RESTART = np.uint32(_rewound(_ONES, 32) ^ _ONES)
 
 
 def length_checksums(lengths: Integers) -> Checksums:
-    """The checksum of each length, of which only the low 32 bits count."""
-    return masked(_LOW.take(lengths & 0xFFFF) ^ _HIGH.take(lengths >> 16 & 0xFFFF))
+    """The checksum of each length, which must be below 2**32."""
+    return masked(_LOW.take(lengths & 0xFFFF) ^ _HIGH.take(lengths >> 16))
 
 
 def implied_length(length_checksum: int) -> int:

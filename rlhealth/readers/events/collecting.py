@@ -12,6 +12,10 @@ from rlhealth.record import Floats, Integers, Series, Setting
 
 Piece = tuple[Integers, Floats, Floats]  # steps, values, times
 
+# glibc gives freed memory back to the system unless it has seen a larger buffer freed, and taking
+# it back for the next block slows reading by up to a half. This buffer is never touched.
+np.empty(24 << 20, np.uint8)
+
 
 @dataclass(slots=True)
 class Collector:

@@ -19,7 +19,7 @@ from rlhealth.readers.events.unaligned import gather
 from rlhealth.record import Integers
 
 MAX_RECORD_BYTES = 512 << 20  # the largest real ones, videos and graphs, take tens of MB
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 2 << 20
 
 HEADER, TRAILER = 12, 4
 WALL_TIME_KEY = 0x09  # the first byte of an event that has a time
@@ -57,21 +57,22 @@ class Records:
 
     def blocks(self) -> Iterator[Block]:
         offset = self.position
-        while (length := self._length_at(offset)) is not None or offset + HEADER <= self.size:
-            if length is None or offset + HEADER + length + TRAILER <= self.size:
-                block, offset = self._block_at(offset, length or 0)
-                if len(block.starts):
-                    yield block
-                del block  # or two large records would be held at once
-            else:
+        while offset + HEADER <= self.size:
+            length = self._length_at(offset)
+            if length is not None and offset + HEADER + length + TRAILER > self.size:
                 return
+            block, offset = self._block_at(offset, length or 0)
+            if len(block.starts):
+                yield block
+            del block  # or two large records would be held at once
 
     def is_torn(self) -> bool:
         """Whether what follows the last sound record is an unfinished write, and not damage."""
         length = self._length_at(self.position)
         end = self.position + HEADER + (0 if length is None else length + TRAILER)
         # A crash can leave a file longer than what reached the disk; the rest reads as zeros.
-        return end > self.size or self.read(self.size - 1, 1) == b"\0"
+        rest = (self.read(offset, BLOCK_BYTES) for offset in range(end - 1, self.size, BLOCK_BYTES))
+        return not any(np.frombuffer(data, np.uint8).any() for data in rest)
 
     def _block_at(self, offset: int, first_length: int) -> tuple[Block, int]:
         """The block that starts with the header at `offset`, and where the next one starts."""
@@ -167,9 +168,9 @@ def _length_in(header: bytes, offset: int) -> int | None:
 
 def _headers_among(data: bytes, places: Integers) -> tuple[Integers, Integers]:
     """Those of `places` where a sound header lies, and the lengths they give."""
-    lengths = gather(data, "<i8", places)
-    sound = length_checksums(lengths) == gather(data, "<u4", places + 8)
-    sound &= lengths.view(np.uint64) <= MAX_RECORD_BYTES
+    low, high, stored = gather(data, f"V{HEADER}", places).view("<u4").reshape(-1, 3).T
+    lengths = low.astype(np.int64)
+    sound = (length_checksums(lengths) == stored) & (high == 0) & (lengths <= MAX_RECORD_BYTES)
     return places[sound], lengths[sound]
 
 

@@ -100,9 +100,9 @@ def _bucket_statistics(tag: str, buckets: Floats) -> list[tuple[str, float]]:
 def _statistics(
     tag: str, low: float, total: float, high: float, count: float
 ) -> list[tuple[str, float]]:
-    if count == 0:  # the bounds of an empty histogram are placeholders
+    if count == 0 and not math.isnan(low):  # the bounds of an empty histogram are placeholders
         return [(f"{tag}/count", 0.0)]
-    statistics = {"min": low, "mean": total / count, "max": high, "count": count}
+    statistics = {"min": low, "mean": total / (count or 1), "max": high, "count": count}
     return [(f"{tag}/{name}", number) for name, number in statistics.items()]
 
 

@@ -34,7 +34,7 @@ def settings_in(tag: str, content: bytes) -> dict[str, Setting]:
     text = content.decode(errors="replace")
     if text.startswith("{"):
         try:
-            return dict(_flattened(json.loads(text), ""))
+            return dict(_flattened(json.loads(text, parse_int=_typed), ""))
         except (ValueError, RecursionError):
             return {}
     if text.startswith("Namespace("):
