@@ -50,4 +50,6 @@ def bulk_of(block: Block, delimiter: str, width: int) -> Bulk | None:
     # A header among the rows turns every column into text.
     if len(columns) != width or all(isinstance(cells, list) for cells in columns):
         return None
+    if frame[0].hasnans and frame[frame[0].isna()].isna().all(axis=1).any():  # a blank row
+        return None
     return Bulk(columns, heights) if delimiters == len(frame) * (width - 1) else None

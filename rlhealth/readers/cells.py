@@ -27,6 +27,9 @@ _WORDS = {
     "\N{INFINITY}": "inf",
     "-\N{INFINITY}": "-inf",
 }
+_TYPOGRAPHY = str.maketrans(
+    "\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--."
+)
 _LONGEST_SPELLING = 400  # the largest float, written out in full, has 309 digits
 
 
@@ -42,8 +45,8 @@ def number(text: str) -> float | None:
         return None
     if word := _WORDS.get(text.lower()):
         return float(word)
-    if "\N{MINUS SIGN}" in text:
-        return number(text.replace("\N{MINUS SIGN}", "-"))
+    if not text.isascii() and (typed := text.translate(_TYPOGRAPHY)) != text:
+        return number(typed)
     if wrapped := _WRAPPED.fullmatch(text):
         return number(wrapped[wrapped.lastgroup or 0])
     return None

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import chain, pairwise
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from rlhealth.readers import limits, literals, spreadsheet
 from rlhealth.readers.cells import number
+from rlhealth.readers.points import (
+    STATISTICS,
+    Points,
+    floats_of,
+    joined,
+    plain_numbers,
+    statistics_of,
+)
 from rlhealth.record import Fact, Floats, Integers, Series
 from rlhealth.wording import counted
 
-Points = tuple[Integers, Floats]
-_STATISTICS = ("min", "mean", "max", "count")
 _NUMBER_TYPES = {float, int, bool}
 _LISTED_DICTS = 16  # a longer list of dicts holds samples, not metrics
+_NUMERIC_START = 5  # a column that starts with so many numbers is numeric, whatever follows
 _PROSE_CELLS = 100  # after so many cells of text and no number, a column is no longer looked at
 
 
@@ -30,18 +33,23 @@ class Column:
     """What one name has held. Its fields are replaced, never changed, so a copy is cheap."""
 
     numbers: tuple[Points, ...] = ()
-    arrays: tuple[Points, ...] = ()  # a row of `_STATISTICS` for each point
+    arrays: tuple[Points, ...] = ()  # a row of `STATISTICS` for each point
     nulls: tuple[Integers, ...] = ()
     unread: int = 0
     errors: int = 0  # the unread cells that are a spreadsheet's error values
     words: frozenset[str] = frozenset()  # a few of the others
-    first_unread: tuple[int, str] = (0, "")  # line and text
+    first_unread: tuple[int, int, str] = (0, 0, "")  # row, line and text
 
     def is_text(self) -> bool:
         """Whether the unread cells are what the column is for, as with ids, and not damage."""
         words = self.unread - self.errors
-        read = self.errors + sum(len(rows) for rows, _ in self.numbers + self.arrays)
-        return words > 0 and (read == 0 or (words * 4 > read and len(self.words) > 2))
+        if not words:
+            return False
+        read = [rows for rows, _ in self.numbers + self.arrays]
+        if sum(int((rows < self.first_unread[0]).sum()) for rows in read) >= _NUMERIC_START:
+            return False
+        count = self.errors + sum(map(len, read))
+        return count == 0 or (words * 4 > count and len(self.words) > 2)
 
     def is_prose(self) -> bool:
         return self.unread > _PROSE_CELLS and not (self.numbers or self.arrays or self.errors)
@@ -94,7 +102,7 @@ class Columns:
         """Takes values of any JSON type."""
         types = set(map(type, values))
         if types <= _NUMBER_TYPES:
-            self.add_numbers(name, places[0], _floats(values))
+            self.add_numbers(name, places[0], floats_of(values))
         elif len(types) > 1:
             for kind in types:
                 where = [index for index, value in enumerate(values) if type(value) is kind]
@@ -125,17 +133,17 @@ class Columns:
         for kind, where in by_type.items():
             read = [meanings[cells[index]] for index in where]
             if kind is float:
-                self.add_numbers(name, places[0, where], _floats(read))
+                self.add_numbers(name, places[0, where], floats_of(read))
             elif kind is dict:
                 self.add_dicts(name + "/", places[:, where], read, depth + 1)
             elif kind is literals.Array:
-                statistics = _statistics([array.items for array in read])
+                statistics = statistics_of([array.items for array in read])
                 statistics[[not array.whole for array in read], -1] = np.nan
                 column.arrays += ((places[0, where], statistics),)
             elif kind is str:
                 words = {word for word in set(read) if not spreadsheet.ERROR.fullmatch(word)}
                 if not column.unread:
-                    column.first_unread = (int(places[1, where[0]]), read[0][:40])
+                    column.first_unread = (*places[:, where[0]].tolist(), read[0][:40])
                 column.unread += len(read)
                 column.errors += sum(word not in words for word in read)
                 column.words = frozenset([*(column.words | words)][:3])
@@ -154,7 +162,7 @@ class Columns:
 
     def _add_lists(self, name: str, places: Integers, lists: Sequence[Any], depth: int) -> None:
         try:
-            self.column(name).arrays += ((places[0], _statistics(lists)),)
+            self.column(name).arrays += ((places[0], statistics_of(lists)),)
             return
         except (struct.error, OverflowError):
             flat = [list(_leaves(items, depth)) for items in lists]
@@ -162,8 +170,8 @@ class Columns:
             place = places[:, index : index + 1]
             items = [self._meaning(leaf) if type(leaf) is str else leaf for leaf in leaves]
             if set(map(type, items)) <= _NUMBER_TYPES | {type(None)}:
-                present = _floats([item for item in items if item is not None])
-                self.column(name).arrays += ((place[0], _statistics([present.tolist()])),)
+                present = floats_of([item for item in items if item is not None])
+                self.column(name).arrays += ((place[0], statistics_of([present.tolist()])),)
             elif len(leaves) <= _LISTED_DICTS:
                 dicts = {str(at): leaf for at, leaf in enumerate(leaves) if type(leaf) is dict}
                 self.add_dicts(name + "/", place, [dicts], depth + 1)
@@ -171,9 +179,9 @@ class Columns:
     def compact(self) -> None:
         for column in self.by_name.values():
             if column.numbers:
-                column.numbers = (_joined(column.numbers),)
+                column.numbers = (joined(column.numbers),)
             if column.arrays:
-                column.arrays = (_joined(column.arrays),)
+                column.arrays = (joined(column.arrays),)
 
     def series(self, path: str) -> list[Series]:
         self.compact()
@@ -186,7 +194,7 @@ class Columns:
         return [
             Series(
                 name.encode(errors="replace").decode(),
-                *_joined(parts),
+                *joined(parts),
                 "rows",
                 path,
             )
@@ -198,53 +206,10 @@ class Columns:
         if not spoiled:
             return []
         name, column = min(spoiled, key=lambda item: item[1].first_unread)
-        line, text = column.first_unread
+        _, line, text = column.first_unread
         cells = counted(sum(column.unread for _, column in spoiled), "value")
         detail = f"Left out {cells} that should be numeric, starting with {text!r} under {name!r}."
         return [Fact("damaged", detail, path, line or None)]
-
-
-def places_of(first_row: int, lines: Sequence[int] | Integers) -> Integers:
-    return np.array([np.arange(first_row, first_row + len(lines)), lines], np.int64)
-
-
-def plain_numbers(cells: Sequence[str]) -> Floats | None:
-    """The values of a column that holds nothing but bare numbers."""
-    if cells and cells[0].startswith(("[", "{")):
-        return None
-    text = ",".join(cells)
-    try:
-        values = literals.json_numbers(f"[{text}]")  # several times faster than float()
-    except msgspec.DecodeError:
-        try:
-            values = [] if "_" in text else list(map(float, cells))
-        except ValueError:
-            return None
-    return _floats(values) if len(values) == len(cells) else None
-
-
-def _joined(parts: tuple[Points, ...]) -> Points:
-    """In row order. Of two values in one row, the later stays."""
-    if len(parts) == 1:
-        return parts[0]
-    values = np.concatenate([values for _, values in parts])
-    first, last = int(parts[0][0][0]), int(parts[-1][0][-1])
-    ordered = all(one[-1] < other[0] for (one, _), (other, _) in pairwise(parts))
-    if ordered and last - first + 1 == len(values):
-        return _every_row(last)[first:], values
-    rows = np.concatenate([rows for rows, _ in parts])
-    if ordered:
-        return rows, values
-    rows, latest = np.unique(rows[::-1], return_index=True)
-    return rows, values[::-1][latest]
-
-
-@lru_cache(maxsize=1)
-def _every_row(last: int) -> Integers:
-    """Shared by the columns with no gaps, which halves the memory of a long table."""
-    rows = np.arange(last + 1, dtype=np.int64)
-    rows.flags.writeable = False
-    return rows
 
 
 def _named_points(name: str, column: Column) -> Iterator[tuple[str, Points]]:
@@ -257,32 +222,10 @@ def _named_points(name: str, column: Column) -> Iterator[tuple[str, Points]]:
     if (counts == 1).all():  # a scalar in brackets, as vector environments return them
         yield name, (rows, statistics[:, 0].copy())
         return
-    for index, statistic in enumerate(_STATISTICS):
+    for index, statistic in enumerate(STATISTICS):
         known = ~np.isnan(counts) if statistic == "count" else counts != 0
         if known.any():
             yield f"{name}/{statistic}", (rows[known], statistics[known, index])
-
-
-def _floats(values: Sequence[float]) -> Floats:
-    try:
-        return np.array(values, np.float64)
-    except OverflowError:
-        return np.array([float(str(value + 0)) for value in values])
-
-
-def _statistics(lists: Sequence[Sequence[float]]) -> Floats:
-    """Raises `struct.error` for an item that is no number, where numpy would make None a NaN."""
-    counts = np.fromiter(map(len, lists), np.int64, len(lists))
-    items = np.frombuffer(struct.pack(f"{counts.sum()}d", *chain.from_iterable(lists)))
-    table = np.full((len(lists), len(_STATISTICS)), math.nan)
-    table[:, 3] = counts
-    filled = counts > 0
-    starts = (np.cumsum(counts) - counts)[filled]
-    with np.errstate(all="ignore"):
-        table[filled, 0] = np.minimum.reduceat(items, starts)
-        table[filled, 1] = np.add.reduceat(items, starts) / counts[filled]
-        table[filled, 2] = np.maximum.reduceat(items, starts)
-    return table
 
 
 def _leaves(items: list[Any], depth: int) -> Iterator[Any]:

@@ -26,7 +26,7 @@ def read_document(text: str, path: str) -> Log:
     if not listed and not values:
         line = (rows.skipped.torn or rows.skipped.first)[0]
         raise UnreadableLog(f"the JSON document that starts on line {line} is cut short or invalid")
-    if not listed and len(values) == 1 and is_document(values[0]):
+    if not listed and len(values) == 1 and type(values[0]) is dict and _lists_within(values[0]):
         values, settings = _rows_within(values[0])
         rows.settings, lines = flattened(settings), [0] * len(values)
     name = metric_name(path)
@@ -77,21 +77,20 @@ def sequence(
             lines.append(line)
 
 
-def is_document(value: Any) -> bool:
-    """Whether a lone object holds a whole history, and is not just the first row of one."""
-    if type(value) is not dict:
-        return False
-    lists = [item for item in value.values() if type(item) is list and len(item) > 1]
-    return (
-        len(lists) * 2 > len(value)
-        or any(type(items[0]) is dict for items in lists)
-        or len(lists) > 1
-    )
+def _lists_within(document: Row, depth: int = 3) -> dict[str, list[Any]]:
+    lists = {}
+    for key, value in document.items():
+        if type(value) is list and len(value) > 1:
+            lists[key] = value
+        elif type(value) is dict and depth and key != "config":
+            inner = _lists_within(value, depth - 1)
+            lists.update({f"{key}/{name}": items for name, items in inner.items()})
+    return lists
 
 
 def _rows_within(document: Row) -> tuple[list[Any], Row]:
     """The longest list of rows, or else the lists side by side as columns; then the rest."""
-    lists = {key: value for key, value in document.items() if type(value) is list and value}
+    lists = _lists_within(document)
     rest = document["config"] if type(document.get("config")) is dict else document
     if tables := [items for items in lists.values() if type(items[0]) is dict]:
         return max(tables, key=len), rest

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from rlhealth.readers.blocks import blocks, whole_text
-from rlhealth.readers.json_document import is_document, read_document
+from rlhealth.readers.json_document import read_document
 from rlhealth.readers.json_rows import JsonRows, Row, collector_paused, parse
 from rlhealth.record import Log
 
@@ -16,7 +16,7 @@ BLOCK_BYTES = 4 << 20
 _SAMPLE_BYTES = 1024
 _CONFIG_END = 200
 _DOCUMENT = re.compile(
-    r"\s*(?://.*\n\s*)*(?:\[\s*(?:[\[{\]]|[-\d.eE+]+\s*[,\]]|NaN|null)|\{ *\n\s*[\"}])"
+    r"\s*(?://.*\n\s*)*(?:\[\s*(?:[\[{\]]|[-\d.eE+]+\s*[,\]]|NaN|null|$)|\{ *\n\s*(?:[\"}]|$))"
 )
 _CONFIG = re.compile(r'"config": ?(?=\{)')
 
@@ -38,11 +38,15 @@ class _Progress:
         rows: list[Row] = []
         numbers = []
         config = ""
-        lines = text.removesuffix("\n").split("\n")
+        skipped = self.rows.skipped
+        lines = text.split("\n")
         for number, line in enumerate(lines, self.line):
             line = line.strip(" \t,\0\x1a")
-            if not line or line.startswith(("//", "#")):
+            if not line or line.startswith(("//", "#", "```")):
                 continue
+            if skipped.torn:  # it was not the last line after all
+                skipped.add(skipped.torn[0], "is not a whole JSON object")
+                skipped.torn = None
             row = _row(_without(config, line))
             if row is None and config:
                 row = _row(line)
@@ -51,14 +55,12 @@ class _Progress:
                     config = _config_text(line)
                 rows.append(row)
                 numbers.append(number)
-            elif not ended and number == self.line + len(lines) - 1:
-                self.rows.skipped.tear(number)
             else:
-                self.rows.skipped.add(number, "is not a whole JSON object")
+                skipped.tear(number)
         if rows:
-            self.document = self.rows.count + len(rows) == 1 and is_document(rows[0])
+            self.document = self.rows.count + len(rows) == 1 and _is_history(rows[0], ended)
         self.rows.add(rows, numbers)
-        self.line += len(lines)
+        self.line += len(lines) - 1
 
 
 @collector_paused()
@@ -95,6 +97,14 @@ def _sample(stream: BinaryIO, offset: int) -> bytes:
     return head + stream.read(size)
 
 
+def _is_history(row: Row, ended: bool) -> bool:
+    """A whole history is mostly lists; or it has a long one, and `json.dump` ended no line."""
+    lists = [items for items in row.values() if type(items) is list and len(items) > 1]
+    if len(lists) * 2 > len(row) or any(type(items[0]) is dict for items in lists):
+        return True
+    return not ended and any(len(items) > len(row) for items in lists)
+
+
 def _row(line: str) -> Row | None:
     try:
         row = parse(line)
@@ -109,7 +119,8 @@ def _without(config: str, line: str) -> str:
     end = start + len(config)
     if start < 0 or not line.endswith(config[-_CONFIG_END:], 0, end):
         return line
-    return f'{line[:start]}"config":{{}}{line[end:]}'
+    # Quoted, a NaN means the same and spares the row the slower parser.
+    return f'{line[:start]}"config":{{}}{line[end:]}'.replace('": NaN', '": "NaN"')
 
 
 def _config_text(line: str) -> str:

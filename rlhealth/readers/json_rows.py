@@ -14,8 +14,9 @@ import msgspec
 import numpy as np
 
 from rlhealth.readers import limits
-from rlhealth.readers.columns import Column, Columns, places_of
+from rlhealth.readers.columns import Column, Columns
 from rlhealth.readers.hyperparameters import flattened
+from rlhealth.readers.points import places_of
 from rlhealth.readers.skipped import Skipped
 from rlhealth.record import Integers, Log, Setting
 

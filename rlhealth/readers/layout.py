@@ -17,7 +17,7 @@ _DELIMITERS = ",;\t|"
 SAMPLED_ROWS = 25
 _SAMPLED_CELLS = 60  # of each row
 _MONITOR_ENTRY = re.compile(r'"+(\w+)"+\s*:\s*("+[^"]*"+|[\w.+-]+)')
-_UNIT = re.compile(r"\s*([(\[].*[)\]])?\s*")
+_UNIT = re.compile(r"\s*(?:[(\[].*[)\]]|\D{0,3})\s*")
 
 
 @dataclass(slots=True)
@@ -54,7 +54,8 @@ def layout_of(lines: list[str], path: str) -> Layout | None:
         return None if monitor is None else Layout(guess.delimiter, [], [], top, monitor)
     cells, body = guess.header_and_body()
     header = [cell.strip() for cell in cells]
-    names = _named_after_file(header, path)
+    used = max(len(_filled(cells)) for _, cells in guess.rows[-3:])
+    names = _named_after_file(header, used, path)
     if [name.lower() for name in names[:3]] == ["r", "l", "t"] or monitor is not None:
         names = [name.lower() if name in ("R", "L", "T") else name for name in names]
         monitor = monitor or {}
@@ -103,6 +104,8 @@ class _Guess:
         for start, _, cells, _ in islice(records(lines, delimiter, None), SAMPLED_ROWS):
             if cells is None:
                 continue
+            if len(cells) > limits.COLUMNS:
+                raise limits.too_wide()
             self.rows.append((start, cells))
             filled = _filled(cells)
             if any(map(is_value, filled)):
@@ -110,7 +113,7 @@ class _Guess:
                 data_rows += len(filled) > 2 or is_value(filled[0])
                 if data_rows > 2:
                     break
-            elif not data_rows and len(filled) >= widest and not all(map(_UNIT.fullmatch, cells)):
+            elif not data_rows and len(filled) >= widest + _is_less_than_names(filled):
                 self.header = [cells for _, cells in self.rows].index(cells)  # if it is repeated
                 widest = len(filled)
         if self.header is not None and not self._heads(self.header):
@@ -119,15 +122,10 @@ class _Guess:
             self.header = 0
 
     def _heads(self, index: int) -> bool:
-        """A title has one cell, where the rows below it have more."""
-        below = self.rows[index + 1 :]
-        return (
-            len(_filled(self.rows[index][1])) > 1
-            or not below
-            or any(
-                len(_filled(cells)) == 1 and is_value(_filled(cells)[0]) for _, cells in below[:1]
-            )
-        )
+        """A title fills only the first cell, where the rows below it have more."""
+        below = (_filled(cells) for _, cells in self.rows[index + 1 :])
+        data = next((cells for cells in below if cells and is_value(cells[0])), [])
+        return bool(_filled(self.rows[index][1][1:])) or len(data) < 2
 
     def _has_numbers_for_names(self) -> bool:
         (_, first), (_, second) = self.rows[:2]
@@ -140,7 +138,7 @@ class _Guess:
 
     def merit(self) -> tuple[float, bool, int]:
         below = self.rows[0 if self.header is None else self.header + 1 :] or self.rows
-        cells = _filled(below[-1][1])[:_SAMPLED_CELLS] if below else []
+        cells = [cell for _, row in below[-3:] for cell in _filled(row)[:_SAMPLED_CELLS]]
         values = sum(map(is_value, cells))
         return values / max(len(cells), 1), self.header is not None, len(cells)
 
@@ -165,15 +163,22 @@ class _Guess:
         return names, start + 1 + sum(name.count("\n") for name in names)
 
 
+def _is_less_than_names(cells: list[str]) -> bool:
+    """A row of units, or one spoiled number, takes no header's place unless it is wider."""
+    return all(map(_UNIT.fullmatch, cells)) or (
+        len(cells) == 1 and bool(re.search(r"\d", cells[0]))
+    )
+
+
 def _filled(cells: list[str]) -> list[str]:
     return list(filter(str.strip, cells))
 
 
-def _named_after_file(names: list[str], path: str) -> list[str]:
+def _named_after_file(names: list[str], used: int, path: str) -> list[str]:
     if [name.lower() for name in names[:3]] == ["wall time", "step", "value"]:
         return [*names[:2], metric_name(path), *names[3:]]
-    if len(names) <= 2 and not any(names):
-        return ["step", metric_name(path)][-len(names) :]
+    if not any(names) and (len(names) <= 2 or used == 2):
+        return ["step", metric_name(path)][-len(names) :] + names[2:]
     return names
 
 

@@ -27,7 +27,7 @@ def records(
     following = 0
     for start in range(since, len(lines)):
         line = lines[start]
-        if start < following or not line.strip(blank):
+        if start < following or not line.strip(blank) or line.startswith("```"):
             continue
         if (
             len(line) > limits.COLUMNS
@@ -83,7 +83,7 @@ def _mended(
         end += 1
     else:  # SB3 and baselines leave arrays unquoted; numpy indents the lines that follow
         depth = open_brackets(lines[start])
-        while depth > 0 and end < len(lines) and _continues(lines[end], delimiter):
+        while 0 < depth <= limits.DEPTH and end < len(lines) and _continues(lines[end], delimiter):
             depth += open_brackets(lines[end])
             end += 1
         closed = depth <= 0
@@ -97,6 +97,8 @@ def _mended(
         return Record(start, end, cells, unfinished)
     end = start + 1
     while end < len(lines) and _continues(lines[end], delimiter):
+        if lines[end].count(delimiter) + 1 == width:  # a row with padded cells
+            break
         end += 1
     return Record(start, end, None, unfinished)
 

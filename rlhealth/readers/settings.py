@@ -75,13 +75,15 @@ def _scalars(
         if not isinstance(name, str):
             continue
         if isinstance(value.value, str):
-            yield name, value.value if value.style else literals.setting(value.value)
+            yield name, literals.setting(value.value)
             continue
         merged = name == "<<"
         for child in value.value if merged and value.id == "sequence" else [value]:
             for inner, setting in _scalars(child, (*parents, node), visits):
                 # W&B keeps each setting as `lr: {value: 0.1}`.
-                yield inner if merged else name if inner == "value" else f"{name}/{inner}", setting
+                head, slash, tail = inner.partition("/")
+                below = slash + tail if head == "value" and not parents else f"/{inner}"
+                yield inner if merged else name + below, setting
 
 
 def _pairs(node: Any) -> list[Any]:

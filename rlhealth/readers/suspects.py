@@ -29,6 +29,8 @@ def may_be_cut(cell: str, above: Sequence[str]) -> bool:
     cell = cell.strip()
     if cell.lower() in literals.BOOLEANS or not math.isfinite(number(cell) or 0):
         return False
+    if not cell:
+        return all(above)
     if cell.endswith(("]", ")", "}")) and not literals.open_brackets(cell):
         return False
     if not is_value(cell) and not any(map(is_value, above)):

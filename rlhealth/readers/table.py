@@ -12,8 +12,9 @@ import numpy as np
 from rlhealth.readers import limits, literals, spreadsheet, suspects
 from rlhealth.readers.blocks import Block, blocks
 from rlhealth.readers.bulk import bulk_of
-from rlhealth.readers.columns import Columns, places_of, plain_numbers
+from rlhealth.readers.columns import Columns
 from rlhealth.readers.layout import SAMPLED_ROWS, Layout, distinct, is_value, layout_of
+from rlhealth.readers.points import places_of, plain_numbers
 from rlhealth.readers.records import Record, records
 from rlhealth.readers.skipped import Skipped
 from rlhealth.record import Integers, Log, Series, Setting
@@ -122,7 +123,7 @@ class _Table:
         if cells[0].strip() not in self.header_words and cells[-1].strip() not in self.header_words:
             return False
         known = sum(cell.strip() in self.header_words for cell in cells)
-        return known * 2 >= len(cells) and not any(map(is_value, cells))
+        return known * 2 > len(list(filter(str.strip, cells))) and not any(map(is_value, cells))
 
     def _check_end(
         self, good: list[Record], bad: list[Record], lines: list[str], ended: bool
@@ -173,7 +174,7 @@ class _Table:
 
     def add_bulk(self, block: Block) -> bool:
         """Adds nothing, and gives False, unless every row of the block is an ordinary one."""
-        if self.held or "," in self.decimal_marks or len(self.first) < 2:
+        if self.held or self._has_decimal_commas() or len(self.first) < 2:
             return False
         bulk = bulk_of(block, self.layout.delimiter, len(self.names))
         if bulk is None:
@@ -219,7 +220,7 @@ class _Table:
             values = plain[name]
             if _is_setting(name):
                 self._add_setting(name, cells)
-            elif name in respelled or "," in marks:
+            elif name in respelled or self._has_decimal_commas():
                 self.columns.add_texts(
                     name, places, spreadsheet.plain(cells, places[1].tolist(), marks)
                 )
@@ -227,6 +228,11 @@ class _Table:
                 self.columns.add_numbers(name, places[0], values)
             else:
                 self.columns.add_texts(name, places, cells)
+
+    def _has_decimal_commas(self) -> bool:
+        """Then `1.024` is no plain number. One `64,64` among decimal points does not count."""
+        marks = self.decimal_marks
+        return "," in marks and (len(marks) == 1 or self.layout.delimiter == ";")
 
     def _add_setting(self, column: str, cells: Sequence[str]) -> None:
         name = column.partition("/")[2]
