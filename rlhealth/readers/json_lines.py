@@ -98,11 +98,11 @@ def _sample(stream: BinaryIO, offset: int) -> bytes:
 
 
 def _is_history(row: Row, ended: bool) -> bool:
-    """A whole history is mostly lists; or it has a long one, and `json.dump` ended no line."""
+    """A whole history is mostly lists; or its lists are long, and `json.dump` ended no line."""
     lists = [items for items in row.values() if type(items) is list and len(items) > 1]
     if len(lists) * 2 > len(row) or any(type(items[0]) is dict for items in lists):
         return True
-    return not ended and any(len(items) > len(row) for items in lists)
+    return not ended and sum(map(len, lists)) > len(row)
 
 
 def _row(line: str) -> Row | None:

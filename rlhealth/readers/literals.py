@@ -36,7 +36,7 @@ def array(text: str) -> Array | None:
         return None
     try:
         return Array(json_numbers(text))
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, UnicodeError):
         if open_brackets(text):
             return None
     if "(" in text:

@@ -30,7 +30,7 @@ def plain_numbers(cells: Sequence[str]) -> Floats | None:
     text = ",".join(cells)
     try:
         values = literals.json_numbers(f"[{text}]")  # several times faster than float()
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, UnicodeError):
         try:
             values = [] if "_" in text else list(map(float, cells))
         except ValueError:

@@ -105,6 +105,11 @@ def test_nulls_in_closing_evaluation_rows_are_not_nan():
     assert values(read(lines(rows))) == {"loss": [0.5] * 4, "eval": [9, 9]}
 
 
+def test_half_a_surrogate_pair_is_only_text():
+    log = read(lines([{"\ud800": 1, "note": "\ud800", "list": "[\ud800]"}]))
+    assert values(log) == {"?": [1]}
+
+
 def test_damage_and_a_torn_line():
     log = read('{"x": 1}\n{"x": 2, "y\n{"x": 3}\n{"x": 4')
     assert (values(log), facts(log)) == ({"x": [1, 3]}, [("damaged", 2), ("truncated", 4)])
