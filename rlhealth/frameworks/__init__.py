@@ -1,0 +1,56 @@
+"""What each framework calls its metrics. The knowledge is in the TOML files beside this one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import tomli
+
+from rlhealth.frameworks.names import flat, spellings
+from rlhealth.frameworks.schema import Common, Framework
+
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def common() -> Common:
+    """The signals themselves, and what holds whichever framework wrote the log."""
+    return msgspec.convert(tomli.loads((_FOLDER / "_common.toml").read_text("utf-8")), Common)
+
+
+@cache
+def frameworks() -> dict[str, Framework]:
+    return {
+        path.stem: msgspec.convert(tomli.loads(path.read_text("utf-8")), Framework)
+        for path in sorted(_FOLDER.glob("[!_]*.toml"))
+    }
+
+
+def framework(name: str | None) -> Framework:
+    return Framework(title="", source="") if name is None else frameworks()[name]
+
+
+@cache
+def _markers() -> dict[str, set[str]]:
+    return {
+        name: {
+            flat(prefix + spelling)
+            for marker in known.markers
+            for spelling in spellings(marker)
+            for prefix in ("", *known.prefixes)
+        }
+        for name, known in frameworks().items()
+    }
+
+
+def recognise(names: Iterable[str]) -> str | None:
+    """The framework with the most markers among `names`."""
+    present = {flat(name) for name in names}
+    if not present:
+        return None
+    found = {name: len(markers & present) for name, markers in _markers().items()}
+    best = max(found, key=found.__getitem__)
+    return best if found[best] else None
