@@ -1,0 +1,38 @@
+"""From the logs of a group of files to runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rlhealth.assembly.merging import merge
+from rlhealth.assembly.separation import says_something, separate
+from rlhealth.discovery import Group, LogFile
+from rlhealth.frameworks.meanings import Overrides
+from rlhealth.record import Log, Run
+
+
+def assemble(group: Group, logs: Sequence[tuple[LogFile, Log]], overrides: Overrides) -> list[Run]:
+    """Files with no training signal, no crash and no known name make no run."""
+    certain = [_renamed(file, log) for file, log in logs if file.certain]
+    loose = [_renamed(file, log) for file, log in logs if not file.certain]
+    runs = [
+        merge(path, part, overrides)
+        for path, part in separate(group.path, certain, loose, overrides)
+    ]
+    if group.named or (certain and len(runs) == 1):
+        return runs
+    known = {log.path for log in certain}
+    return [run for run in runs if known & set(run.files) or says_something(run, overrides)]
+
+
+def _renamed(file: LogFile, log: Log) -> Log:
+    if not (file.prefix or file.suffix):
+        return log
+    names = {
+        series.name: series.name + file.suffix
+        if series.name.lower().startswith(("eval", "test"))
+        else file.prefix + series.name + file.suffix
+        for series in log.series
+    }
+    return replace(log, series=[replace(series, name=names[series.name]) for series in log.series])
