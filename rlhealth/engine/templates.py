@@ -74,7 +74,7 @@ def fill(template: str, values: Mapping[str, object]) -> str:
         if optional is None:
             return _field(match, values) or "?"
         known = all(_field(field, values) for field in _FIELDS.finditer(optional))
-        return fill(optional, values) if known else ""
+        return _FIELDS.sub(lambda field: _field(field, values) or "", optional) if known else ""
 
     return _PIECES.sub(piece, " ".join(template.split())).strip()
 

@@ -1,0 +1,101 @@
+"""Which blocks of which rules match a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from rlhealth.engine import text
+from rlhealth.engine.detectors import Detector, Hit
+from rlhealth.engine.schema import Block, Condition, Rule
+from rlhealth.record import Crash, Fact, Notice, Run
+from rlhealth.signals import Signals, Track
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A block that matched a track, a crash, loose lines or a fact."""
+
+    block: Block
+    values: Mapping[str, object] = field(default_factory=dict)
+    track: Track | None = None
+    hit: Hit | None = None
+    crash: Crash | None = None
+    notices: tuple[Notice, ...] = ()
+    fact: Fact | None = None
+
+
+class Matcher:
+    """Rules are matched on demand, since a condition may ask whether another rule fired."""
+
+    def __init__(self, run: Run, signals: Signals, rules: Mapping[str, Rule]) -> None:
+        self._run, self._signals, self._rules = run, signals, rules
+        self.lines = text.Lines(run.notices)
+        self._crashes = [text.CrashText(crash) for crash in run.crashes]
+        self._matches: dict[str, list[Match]] = {}
+        self._hits: dict[tuple[Detector, Track], Hit | None] = {}
+
+    def matches(self, name: str) -> list[Match]:
+        if name not in self._matches:
+            rule = self._rules[name]
+            self._matches[name] = [*self._metrics(rule), *self._text(rule), *self._facts(rule)]
+        return self._matches[name]
+
+    def _find(self, detector: Detector, track: Track) -> Hit | None:
+        if (detector, track) not in self._hits:
+            enough = detector.has_enough(track, self._signals)
+            self._hits[detector, track] = detector.find(track, self._signals) if enough else None
+        return self._hits[detector, track]
+
+    def _metrics(self, rule: Rule) -> Iterator[Match]:
+        """For each track, the first block that matches."""
+        taken: set[Track] = set()
+        for block in rule.metric:
+            for signal in block.signals:
+                for track in self._signals.select(signal, block.statistics):
+                    hit = None if track in taken else self._find(block.detector, track)
+                    if hit is not None and self._allowed(block, track):
+                        taken.add(track)
+                        yield Match(block, hit.values, track, hit)
+
+    def _text(self, rule: Rule) -> Iterator[Match]:
+        """For each crash, the first block that matches; then the first that matches loose lines."""
+        for crash in self._crashes:
+            for block in rule.text:
+                captured = crash.match(block, self.lines)
+                if captured is not None and self._allowed(block, None):
+                    warnings = tuple(self.lines.matching(block.warning))
+                    yield Match(block, captured, crash=crash.crash, notices=warnings)
+                    break
+        for block in rule.text:
+            found = text.match_lines(block, self.lines)
+            if found is not None and self._allowed(block, None):
+                yield Match(block, found[1], notices=tuple(found[0]))
+                break
+
+    def _facts(self, rule: Rule) -> Iterator[Match]:
+        for fact in self._run.facts:
+            for block in rule.fact:
+                if block.kind == fact.kind and self._allowed(block, None):
+                    yield Match(block, {"detail": fact.detail}, fact=fact)
+                    break
+
+    def _allowed(self, block: Block, track: Track | None) -> bool:
+        required = all(self._holds(condition, track) for condition in block.requires)
+        return required and not any(self._holds(condition, track) for condition in block.unless)
+
+    def _holds(self, condition: Condition, track: Track | None) -> bool:
+        if condition.rule is not None:
+            return bool(self.matches(condition.rule))
+        if condition.hyperparameter is not None:
+            settings = {**self._run.hyperparameters, **self._signals.settings}
+            value = settings.get(condition.hyperparameter)
+            return value is not None and text.search(condition.matches, str(value)) is not None
+        assert condition.detector is not None  # checked on loading
+        others = [
+            other
+            for signal in condition.signals
+            for other in self._signals.beside(track, signal, condition.statistics)
+        ]
+        tracks = others if condition.signals or track is None else [track]
+        return any(self._find(condition.detector, one) is not None for one in tracks)
