@@ -131,12 +131,15 @@ class Report:
     errors: tuple[ScanError, ...] = ()
     splits: tuple[Split, ...] = ()
     comparison: Comparison | None = None
+    pasted: bool = False  # from `explain`, where a plain Ctrl-C is a full answer
 
     def exit_code(self, fail_on: FailOn = "error", allow_unknown: bool = False) -> int:
         """1 for a finding at or above `fail_on`, else 2 if something was not judged, else 0."""
         if any(fails(finding, fail_on) for run in self.runs for finding in run.findings):
             return 1
-        unknown = any(run.verdict == "unknown" for run in self.runs)
+        unknown = any(
+            run.verdict == "unknown" and not (self.pasted and run.crashes) for run in self.runs
+        )
         return 2 if self.errors or not self.runs or (unknown and not allow_unknown) else 0
 
 

@@ -1,0 +1,61 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import rlhealth
+from rlhealth.cli import explain, inspect, rules, scan
+from rlhealth.errors import RlhealthError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit codes: 0 passed, 1 a finding at or above --fail-on, 2 could not judge.",
+)
+for command in (scan.scan, explain.explain, inspect.inspect, rules.rules):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"rlhealth {rlhealth.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """A linter for reinforcement-learning runs: what broke, at which step, why, and what to change."""
+
+
+def main() -> None:
+    # Nothing here multiplies matrices, and starting BLAS's threads costs more than a small scan.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot otherwise take a sparkline
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="rlhealth")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:  # Python's own exit code, 1, would read as a finding
+        from rlhealth.cli.output import complain
+
+        kind = (
+            "" if isinstance(error, RlhealthError) else f"internal error: {type(error).__name__}: "
+        )
+        complain(f"{kind}{error}")
+        sys.exit(2)

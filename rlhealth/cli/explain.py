@@ -1,0 +1,52 @@
+"""`rlhealth explain`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from rlhealth.cli import options
+from rlhealth.errors import RlhealthError
+
+
+def explain(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...", help="Tracebacks or console logs; - or a pipe for standard input."
+        ),
+    ] = None,
+    run: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LOGDIR", help="Join the text to this run's metrics and hyperparameters."
+        ),
+    ] = None,
+    format: options.Format = "text",
+    output: options.Output = None,
+    report: options.Reports = None,
+    fail_on: options.FailOn = None,
+    allow_unknown: options.AllowUnknown = False,
+    verbose: options.Verbose = False,
+    config: options.ConfigFile = None,
+    select: options.Select = None,
+    ignore: options.Ignore = None,
+) -> None:
+    """Explain a traceback or any other pasted output."""
+    from rlhealth import readers, scanning
+    from rlhealth.cli.output import deliver, targets
+    from rlhealth.record import Log
+
+    def read(path: str) -> Log:
+        return readers.read_pipe(sys.stdin.buffer, path) if path == "-" else readers.read_log(path)
+
+    if not files and (sys.stdin is None or sys.stdin.isatty()):
+        raise RlhealthError("explain needs a FILE or a pipe; to paste, give - and end with Ctrl-D")
+    to = targets(format, output, report, files or [])
+    loaded = options.configure(
+        config, fail_on=fail_on, allow_unknown=allow_unknown, select=select, ignore=ignore
+    )
+    result = scanning.explain_paths(files or ["-"], loaded, run, read)
+    raise typer.Exit(
+        deliver(result, to, loaded.options.fail_on, loaded.options.allow_unknown, verbose)
+    )

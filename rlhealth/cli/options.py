@@ -1,0 +1,65 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rlhealth.errors import RlhealthError
+from rlhealth.wording import unknown
+
+if TYPE_CHECKING:
+    from rlhealth.config import Config
+
+_FAIL_ON = ("error", "warning", "never")
+
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Log folders, files or URLs.")]
+Format = Annotated[
+    str, typer.Option("--format", metavar="F", help="text, json, junit, github, markdown or html.")
+]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write to FILE, not standard output."),
+]
+Reports = Annotated[
+    list[str] | None,
+    typer.Option("--report", metavar="F=FILE", help="Also write format F to FILE. Repeatable."),
+]
+FailOn = Annotated[
+    str | None,
+    typer.Option(
+        "--fail-on", metavar="LEVEL", help="Exit 1 on: error (default), warning or never."
+    ),
+]
+AllowUnknown = Annotated[
+    bool, typer.Option("--allow-unknown", help="Do not exit 2 for a run that cannot be judged.")
+]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="Show every run and finding in full.")
+]
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", metavar="FILE", help="Instead of the nearest rlhealth.toml or pyproject.toml."
+    ),
+]
+Select = Annotated[
+    list[str] | None,
+    typer.Option("--select", metavar="RULES", help="Only these rules, comma-separated."),
+]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option("--ignore", metavar="RULES", help="Not these rules, comma-separated."),
+]
+
+
+def configure(file: Path | None, **flags: Any) -> "Config":
+    """A flag that was not given leaves the file's value alone."""
+    from rlhealth.config import load_config
+
+    if flags.get("fail_on") not in (None, *_FAIL_ON):
+        raise RlhealthError(unknown("--fail-on level", flags["fail_on"], _FAIL_ON))
+    for name, value in flags.items():
+        if isinstance(value, list):
+            flags[name] = tuple(filter(None, map(str.strip, ",".join(value).split(","))))
+    return load_config(file, **{n: v for n, v in flags.items() if v is not None and v is not False})

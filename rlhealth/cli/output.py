@@ -1,0 +1,103 @@
+"""Where reports go: data to standard output or to files, errors to standard error."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from rlhealth import storage
+from rlhealth.errors import RlhealthError
+from rlhealth.report import FailOn, Report
+from rlhealth.reports import FORMATS, Style, render
+from rlhealth.reports.safety import plain
+from rlhealth.wording import unknown
+
+
+class Target(NamedTuple):
+    format: str
+    file: Path | None
+
+
+def targets(
+    format: str, output: Path | None, reports: Sequence[str] | None, inputs: Sequence[str]
+) -> list[Target]:
+    """Checked before the scan, which may be long."""
+    found = [Target(format, output)]
+    for report in reports or ():
+        name, _, file = report.partition("=")
+        if not file:
+            raise RlhealthError(
+                f"--report takes FORMAT=FILE, as in junit=report.xml, not `{report}`"
+            )
+        found.append(Target(name, Path(file)))
+    taken = {storage.identity(path) for path in inputs}
+    for target in found:
+        if target.format not in FORMATS:
+            raise RlhealthError(unknown("format", target.format, FORMATS))
+        if target.file is not None:
+            if storage.identity(str(target.file)) in taken:
+                raise RlhealthError(f"{target.file} is already an input or another output")
+            taken.add(storage.identity(str(target.file)))
+    return found
+
+
+def terminal_style(verbose: bool = False) -> Style:
+    terminal = sys.stdout.isatty()
+    wanted = os.environ.get("FORCE_COLOR") or (terminal and os.environ.get("TERM") != "dumb")
+    color = bool(wanted) and not os.environ.get("NO_COLOR")
+    return Style(width=shutil.get_terminal_size().columns, color=color, verbose=verbose)
+
+
+def deliver(
+    report: Report, to: Sequence[Target], fail_on: FailOn, allow_unknown: bool, verbose: bool
+) -> int:
+    """Writes every target, and gives the exit code."""
+    style = replace(terminal_style(verbose), fail_on=fail_on, allow_unknown=allow_unknown)
+    code = report.exit_code(fail_on, allow_unknown)
+    for format, file in to:
+        if file is None:
+            show(render(report, format, style))
+            continue
+        try:
+            _write_whole(file, render(report, format, replace(style, color=False, width=80)))
+        except OSError as error:
+            complain(f"cannot write {file}: {storage.describe(error)}")
+            code = code or 2
+    if to[0] != Target("text", None) or not sys.stdout.isatty():  # else they are on screen already
+        for failure in report.errors:
+            complain(f"{failure.path}: {failure.message}")
+    return code
+
+
+def show(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`; the exit code must still be the verdict's
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def complain(message: str) -> None:
+    print(plain(f"rlhealth: {message}"), file=sys.stderr)
+
+
+def _write_whole(file: Path, text: str) -> None:
+    """A write that fails leaves an earlier file as it was."""
+    if file.exists() and not file.is_file():  # a device or a pipe cannot be replaced
+        file.write_text(text, encoding="utf-8")
+        return
+    file = file.resolve()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,136 @@
+"""Configuration: `rlhealth.toml` or `[tool.rlhealth]`, with flags on top."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rlhealth import storage
+from rlhealth.engine.loading import Rules, builtin_rules, load_rules
+from rlhealth.errors import RlhealthError
+from rlhealth.frameworks import common
+from rlhealth.frameworks.meanings import Overrides, parse_override
+from rlhealth.report import FailOn, Severity
+from rlhealth.validation import convert, read_toml
+from rlhealth.wording import unknown
+
+
+class Options(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"
+):
+    """The keys of the file. docs/configuration.md describes each."""
+
+    select: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] = ()
+    per_path_ignores: dict[str, tuple[str, ...]] = {}
+    exclude: tuple[str, ...] = ()
+    severity: dict[str, Severity] = {}
+    thresholds: dict[str, dict[str, float]] = {}
+    signals: dict[str, str] = {}
+    rule_folders: tuple[str, ...] = ()
+    fail_on: FailOn = "error"
+    allow_unknown: bool = False
+    min_steps: int | None = None
+    min_return: float | None = None
+    require: tuple[str, ...] = ()
+
+
+class Config:
+    """Checked options, with the rules that they ask for."""
+
+    def __init__(
+        self, options: Options | None = None, folder: Path | None = None, origin: str = ""
+    ) -> None:
+        self.options = options = options or Options()
+        self.folder = (folder or Path()).absolute()  # paths in the file count from here
+        self.rule_folders = folders = [self.folder / name for name in options.rule_folders]
+        changed = folders or options.thresholds
+        self.rules: Rules = load_rules(folders, options.thresholds) if changed else builtin_rules()
+        self.overrides: Overrides = tuple(options.signals.items())
+        for problem in self._problems():
+            raise RlhealthError(f"{origin}: {problem}" if origin else problem)
+
+    def _problems(self) -> Iterator[str]:
+        options, signals = self.options, common().signal
+        per_path = [name for names in options.per_path_ignores.values() for name in names]
+        for name in (
+            *(options.select or ()),
+            *options.ignore,
+            *per_path,
+            *options.severity,
+            *options.thresholds,
+        ):
+            if name not in self.rules:
+                yield unknown("rule", name, self.rules)
+        meanings = [parse_override(target) for target in options.signals.values()]
+        for signal in (
+            *options.require,
+            *(meaning.signal for meaning in meanings if meaning.signal),
+        ):
+            if signal not in signals:
+                yield unknown("signal", signal, signals)
+        for meaning in meanings:
+            if meaning.statistic not in common().statistics.values():
+                yield unknown("statistic", meaning.statistic, common().statistics.values())
+
+    def excludes(self, path: str) -> bool:
+        return any(self._matches(path, pattern) for pattern in self.options.exclude)
+
+    def ignored(self, path: str) -> set[str]:
+        options = self.options
+        ignored = set(options.ignore)
+        if options.select is not None:
+            ignored |= self.rules.keys() - {
+                *options.select,
+                "unmet-expectation",
+                "reward-regression",
+            }
+        for pattern, names in options.per_path_ignores.items():
+            ignored.update(names if self._matches(path, pattern) else ())
+        return ignored
+
+    def _matches(self, path: str, pattern: str) -> bool:
+        """A pattern takes a folder with all below it; without a slash it is a name at any depth."""
+        pattern = pattern.removeprefix("./").rstrip("/")
+        if not storage.is_url(path):
+            path = os.path.abspath(path)
+            if not os.path.isabs(pattern):
+                path = path.removeprefix(f"{self.folder}{os.sep}")
+        parts = path.replace(os.sep, "/").split("/")
+        if "/" in pattern:
+            parts = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
+        return any(fnmatchcase(part, pattern) for part in parts)
+
+
+def load_config(path: str | os.PathLike[str] | None = None, **flags: Any) -> Config:
+    """Reads `path`, or else the nearest file at or above the working folder. Flags win."""
+    file, table = _nearest() if path is None else (Path(path), _table(Path(path)) or {})
+    origin = str(file or "")
+    options = convert(table, Options, origin)
+    Config(
+        options, file and file.parent, origin
+    ) if file and flags else None  # blame the right source
+    given = {name: value for name, value in flags.items() if value is not None}
+    if "select" in given:  # or the file could silence what the flag asks for
+        given.setdefault("ignore", ())
+    return Config(
+        msgspec.structs.replace(options, **given), file and file.parent, "" if flags else origin
+    )
+
+
+def _table(file: Path) -> dict[str, Any] | None:
+    table = read_toml(file)
+    return table.get("tool", {}).get("rlhealth") if file.name == "pyproject.toml" else table
+
+
+def _nearest() -> tuple[Path | None, dict[str, Any]]:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        for file in (folder / "rlhealth.toml", folder / "pyproject.toml"):
+            if file.is_file() and (table := _table(file)) is not None:
+                return file, table
+    return None, {}

@@ -1,0 +1,87 @@
+"""The work on one group of files: read, assemble, judge. Groups are independent of each other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from rlhealth import expectations, readers, storage
+from rlhealth.assembly import assemble
+from rlhealth.assembly.merging import fold
+from rlhealth.config import Config
+from rlhealth.discovery import Group
+from rlhealth.engine.judging import judge
+from rlhealth.errors import RlhealthError
+from rlhealth.record import Fact, Log, Run
+from rlhealth.report import RunReport, ScanError
+from rlhealth.signals import Signals
+
+Read = Callable[[str], Log]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    runs: list[RunReport] = field(default_factory=list)
+    errors: list[ScanError] = field(default_factory=list)
+
+
+def read_group(
+    group: Group, config: Config, read: Read = readers.read_log
+) -> tuple[list[Run], list[ScanError]]:
+    """One bad file never stops the others."""
+    logs, errors = [], []
+    for file in group.files:
+        try:
+            logs.append((file, read(file.path)))
+        except OSError as error:
+            errors.append(ScanError(file.path, storage.describe(error)))
+        except RlhealthError as error:
+            errors.append(ScanError(file.path, str(error)))
+        except Exception as error:
+            errors.append(internal_error(file.path, error))
+    runs = assemble(group, logs, config.overrides) if logs else []
+    if group.crashes and not any(run.path == group.path for run in runs):
+        runs.append(Run(group.path, files=sorted({crash.source for crash in group.crashes})))
+    for run in runs:
+        if run.path == group.path and not run.crashes:  # else its own copy is the fuller one
+            run.crashes = fold(group.crashes)
+    return runs, errors
+
+
+def internal_error(path: str, error: BaseException) -> ScanError:
+    return ScanError(path, f"internal error, please report it: {type(error).__name__}: {error}")
+
+
+def judge_run(run: Run, config: Config, facts: Iterable[Fact] = ()) -> RunReport:
+    run = replace(run, facts=[*run.facts, *facts])
+    signals = Signals.of(run, config.overrides)
+    ignored, severities = config.ignored(run.path), config.options.severity
+    report = judge(run, signals, config.rules, ignored, severities)
+    unmet = [
+        Fact("unmet", detail, run.path) for detail in expectations.unmet(report, config.options)
+    ]
+    if not unmet:
+        return report
+    return judge(replace(run, facts=run.facts + unmet), signals, config.rules, ignored, severities)
+
+
+def scan_group(group: Group, config: Config, read: Read = readers.read_log) -> Outcome:
+    try:
+        runs, errors = read_group(group, config, read)
+        reports = [judge_run(run, config) for run in runs]
+    except Exception as error:
+        return Outcome(errors=[internal_error(group.path, error)])
+    return Outcome(
+        [
+            _doubted(report) if errors and report.path == group.path else report
+            for report in reports
+        ],
+        errors,
+    )
+
+
+def _doubted(report: RunReport) -> RunReport:
+    if report.verdict != "healthy":
+        return report
+    note = "One of its files could not be read; nothing is wrong in the others."
+    return replace(report, verdict="unknown", notes=(*report.notes, note))
