@@ -230,9 +230,9 @@ class _Table:
                 self.columns.add_texts(name, places, cells)
 
     def _has_decimal_commas(self) -> bool:
-        """Then `1.024` is no plain number. One `64,64` among decimal points does not count."""
+        """Then `1.024` is no plain number. A quoted `64,64` in a true CSV does not count."""
         marks = self.decimal_marks
-        return "," in marks and (len(marks) == 1 or self.layout.delimiter == ";")
+        return "," in marks and (len(marks) == 1 or self.layout.delimiter != ",")
 
     def _add_setting(self, column: str, cells: Sequence[str]) -> None:
         name = column.partition("/")[2]

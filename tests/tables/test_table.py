@@ -56,6 +56,12 @@ def test_an_ambiguous_number_is_refused_with_its_line():
         read("step;return\n1;7\n2;1,250\n")
 
 
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_mixed_decimal_marks_settle_nothing(delimiter):
+    with pytest.raises(UnreadableLog, match=r"line 2: `4\.000`"):
+        read("step|loss|lr\n4.000|0,5|0.0003\n".replace("|", delimiter))
+
+
 def test_a_list_of_layer_sizes_does_not_make_commas_decimal():
     log = read('loss,kl,layers\n1.125,0.5,"64,64"\n2.250,0.25,"64,64"\n')
     assert values(log)["loss"] == [1.125, 2.25]
