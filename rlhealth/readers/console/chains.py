@@ -59,7 +59,7 @@ def root_of(chain: list[Raised]) -> tuple[Raised, Weight, list[str]]:
     wrappers = [
         raised.short
         for raised, own in zip(chain, weights, strict=True)
-        if Weight.CUT_OFF < own < Weight.DEATH and raised is not root
+        if Weight.CUT_OFF < own < Weight.DEATH and raised.short != root.short
     ]
     message = root.message
     if weight == Weight.ERROR:

@@ -161,11 +161,12 @@ def _ends_its_process(raised: Raised, lead_in: list[str]) -> bool:
 
 
 def _went_on(group: _Group, end: Progress) -> bool:
-    if end.measured - group.progress.measured > 2:
-        return True
-    after = end.logged - group.progress.logged
-    long = end.lines > _PASTE and end.lines - group.progress.lines > _JUST_AFTER
-    return long or after >= _PLENTY
+    at = group.progress
+    if end.lines > _PASTE:
+        return end.lines - at.lines > _JUST_AFTER or end.measured - at.measured > 2
+    if not at.logged:  # a post that opens with its error, and shows the log after it
+        return False
+    return (at.measured > 0 and end.measured - at.measured > 1) or end.logged - at.logged >= _PLENTY
 
 
 def _explains(root: _Group, group: _Group) -> bool:

@@ -102,18 +102,22 @@ DEATH_WORDS = words(
 )
 DEATH = lazy(
     rf"(?P<bare>{_DEATH}$)|{_DEATH}(?:: \d+$| +\(core dumped\))"
-    rf"|(?:.{{0,300}}: line \d+: +\d+|\[\d+\][-+ ]+(?:\d+ )?|zsh:|srun: error: .{{0,80}}:) *(?i:{_DEATH})"
+    r"|(?:.{0,300}: line \d+: +\d+|\[\d+\][-+ ]+(?:\d+ )?|zsh:|srun: error: .{0,80}:)"
+    rf" *(?i:{_DEATH})"
     r"|terminate called |Fatal Python error: |Windows fatal exception: access"
-    r"|(?!.*thread: \[)\S+: \S+:\d+: .{1,400}: Assertion .{1,400} failed|Assertion failed: .*line \d"
-    r"|(?:slurmstepd|srun)\S*: error: .{0,200}(?:oom[-_]kill|Out Of Memory|CANCELLED AT|memory limit)"
+    r"|(?!.*thread: \[)\S+: \S+:\d+: .{1,400}: Assertion .{1,400} failed"
+    r"|Assertion failed: .*line \d"
+    r"|(?:slurmstepd|srun)\S*: error: .{0,200}"
+    r"(?:oom[-_]kill|Out Of Memory|CANCELLED AT|memory limit)"
     r"|\*\*\* SIG(?:SEGV|ABRT|BUS|ILL|FPE) received|Out of memory: Kill(?:ed)? process"
     r"|(?:Process (?:finished|completed)|\S+ exited) with exit code (?:13[479]|-\d+ \(0xC0000005)"
 )
 
 # Code that is not the user's: installed packages, the standard library and compiled modules.
 INSTALLED = lazy(
-    r"(?:site|dist)-packages/|/lib(?:64)?/python[\d.]*/|\.(?:pyx|pxi|pxd|c|cc|cpp)$|\.egg/"
-    r"|^<(?:frozen|__array|decorator|template|string>)|(?i:/(?:python[\d.-]*|\w*conda\d?|envs/[^/]+)/lib/)"
+    r"(?:site|dist)-packages/|/lib(?:64)?/python[\d.]*/|\.(?:pyx|pxi|pxd|c|cc|cpp)$|\.egg/|/bin/[\w-]+$"
+    r"|^<(?:frozen|__array|decorator|template|string>)"
+    r"|(?i:/(?:python[\d.-]*|\w*conda\d?|envs/[^/]+)/lib/)"
     r"|(?:^|/)(?:stable_baselines3?|sb3_contrib|baselines|rllib|ray|gym|gymnasium|tianshou|rsl_rl"
     r"|rl_games|skrl|sample_factory|mlagents(?:_envs)?|garage|rlkit|spinup|torch|torchrl|tensorflow"
     r"|pettingzoo|mujoco_py|dm_control|traci|trl|verl|openrlhf|vllm|transformers|numpy|isaacgym"

@@ -33,6 +33,7 @@ class Layout(NamedTuple):
     indent: int = 0  # for a dict, where its entries start
     measured: bool = False  # evidently metrics
     remark: bool = True  # says something besides, so it is a notice too
+    keys: tuple[str, ...] = ()  # the names of a record, unless one is not fixed or comes twice
 
 
 _RULE = lazy(r"[-=#_*+╭╰┌└][-=#_*+─━ ╮╯┐┘]{7,}$")
@@ -47,7 +48,8 @@ _ASSIGNMENT = lazy(r"[a-z_][\w.]* [-+]?= -?\d+(?:\.\d{0,2})?,?$|.*\w\(\w+=|.*[,(
 
 _N = f"({NUMBER})"
 # Lines that the general reading would get wrong: a word to look for, a pattern, and a name for
-# each of its groups. An empty name marks the label.
+# each of its groups. An empty name marks the label. After a pattern that stops at a space, the
+# rest of the line is read in the general way.
 _DIALECTS = (
     (
         "Step: ",
@@ -69,9 +71,17 @@ _DIALECTS = (
         lazy(rf"Avg episode reward: \[\(\d, '{_N}'\)\]"),
         ("Avg episode reward",),
     ),
+    (": episode: ", lazy(r"(\d+)/\d+: (?=episode: )"), ("step",)),
+    (" - loss: ", lazy(r".{0,100}?/(?:step|sample|epoch) - "), ()),
+    (
+        "mean/median reward",
+        lazy(
+            rf"Last \d+ training episodes: mean/median reward {_N}/{_N}, min/max reward {_N}/{_N}"
+        ),
+        ("mean reward", "median reward", "min reward", "max reward"),
+    ),
     ("] ", lazy(r"\[(\d+)\] (?=[\w/]+ \S+ / )"), ("step",)),
 )
-_POLICY_REWARD = lazy(rf"\((\d+), '{_N}'\)")
 
 
 def layout_of(shape: str, said: frozenset[str]) -> Layout:
@@ -81,6 +91,8 @@ def layout_of(shape: str, said: frozenset[str]) -> Layout:
         return Layout(BLANK, remark=False)
     if text[indent] in "|│" or text.startswith("Result for ", indent):
         return _framed(text, indent)
+    if text.endswith("profile tree view:"):  # Sample Factory's timings, named like its metrics
+        return Layout(TITLE, [Pair("profile", slice(0))])
     if not said and _RULE.match(text, indent):
         return Layout(RULE, remark=False)
     if found := _FIELD.match(text, indent):
@@ -135,7 +147,7 @@ def _field(text: str, pair: Pair, indent: int) -> Layout:
         return _loose(text, indent)
     if value.startswith("[") and open_brackets(value) <= 0 and not value.endswith("]"):
         return _loose(text, indent)
-    measured = bool(numbers_of("", value)) and names.is_familiar(name)
+    measured = bool(numbers_of("", value)) and names.is_metric(name)
     return Layout(FIELD, [pair], None, indent, measured, remark=not measured)
 
 
@@ -146,12 +158,12 @@ def _dialect(text: str, indent: int) -> Layout | None:
         spans = {name: slice(*found.span(at)) for at, name in enumerate(groups, 1)}
         pairs = [Pair(name, span) for name, span in spans.items() if name]
         remark = False
-        if pattern.pattern.endswith(("))", " / )")):  # only the opening is particular
+        if found[0].endswith(" "):
             readable, unread, _ = text.partition("No episode")
-            rest = pairs_in(" " * found.end() + readable[found.end() :].removesuffix(" "))
+            rest = pairs_in(" " * found.end() + readable[found.end() :])
             pairs += rest.pairs if rest else ()
-            remark = bool(unread)
-        return Layout(RECORD, pairs, spans.get(""), measured=True, remark=remark)
+            remark = bool(unread) or not rest
+        return _record(pairs, spans.get(""), remark)
     return None
 
 
@@ -160,10 +172,16 @@ def _loose(text: str, indent: int) -> Layout:
     if found is None or (len(text) < 300 and _ASSIGNMENT.match(text, indent) and _is_code(text)):
         return Layout()
     if len(found.pairs) > 1:
-        return Layout(RECORD, found.pairs, measured=True, remark=found.spare > 2)
+        return _record(found.pairs, None, found.spare > 2)
     name = found.pairs[0].name
-    measured = names.is_familiar(name if isinstance(name, str) else text[name])
+    measured = names.is_metric(name if isinstance(name, str) else text[name])
     return Layout(FIELD, found.pairs, None, indent, measured, remark=not measured)
+
+
+def _record(pairs: list[Pair], label: slice | None, remark: bool) -> Layout:
+    keys = tuple(name for name, _ in pairs if isinstance(name, str))
+    fixed = len(set(keys)) == len(pairs)
+    return Layout(RECORD, pairs, label, 0, True, remark, keys if fixed else ())
 
 
 def _is_code(text: str) -> bool:

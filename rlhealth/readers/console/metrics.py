@@ -27,7 +27,7 @@ class Metrics:
         self._record: Record = {}
         self._last_line = 0
         self._tabulated = False
-        self._configuring = False
+        self._configuring = self._profiling = False
         self._section = ""
         self._section_indented = False
         self._headings: list[tuple[int, str]] = []
@@ -43,15 +43,16 @@ class Metrics:
             if role not in (layouts.RULE, layouts.BLANK) and _GOES_ON.match(text):
                 return self._extend(text, line)
             self._close()
+        if self._profiling:
+            self._profiling = role in (layouts.FIELD, layouts.RECORD)
+            if self._profiling:
+                return False
         if role == layouts.CELL:
             self._take_cell(layout, text, line)
         elif role == layouts.TEXT:
             return False
         elif role == layouts.RECORD and _ITERATION not in self._record:
-            self.finish()
-            self._label = text[layout.label] if layout.label else self._speaker
-            self._put_pairs(layout, text, line)
-            self.finish()
+            self._take_record(layout, text, line)
         elif role in (layouts.FIELD, layouts.HEADING, layouts.ITEM, layouts.RECORD):
             return self._take_in_block(layout, text, line)
         elif role == layouts.DICT:
@@ -85,10 +86,24 @@ class Metrics:
         self._headings.clear()
         return made_row
 
+    def _take_record(self, layout: Layout, text: str, line: int) -> None:
+        if self._record or self._headings:
+            self.finish()
+        label = text[layout.label] if layout.label else self._speaker
+        try:
+            numbers = [float(text[value]) for _, value in layout.pairs]
+        except ValueError:
+            numbers = []
+        if not (
+            numbers and layout.keys and self._table.add_line(layout.keys, numbers, line, label)
+        ):
+            self._label, self._configuring = label, False
+            self._put_pairs(layout, text, line)
+            self.finish()
+
     def _take_cell(self, layout: Layout, text: str, line: int) -> None:
-        name, value = layout.pairs[0]
-        if type(name) is slice:
-            name = text[name]
+        key, value = layout.pairs[0]
+        name = key if isinstance(key, str) else text[key]
         if not self._tabulated:
             self.finish()
         if self._section:
@@ -96,20 +111,20 @@ class Metrics:
             if layout.indent or not self._section_indented:
                 name = f"{self._section}{name}"
         if name in self._record:
-            if str(name).endswith("..."):
+            if name.endswith("..."):
                 return  # two long names were cut to the same text
             section = self._section
             self.finish()
             self._section = section
         self._tabulated = True
-        self._put(str(name), text[value], line)
+        self._put(name, text[value], line)
 
     def _take_frame(self, layout: Layout, text: str, line: int) -> None:
         name = _name(layout, text)
         if layout.role == layouts.TITLE:
             self.finish()
             self._label = text[layout.label] if layout.label else self._speaker
-            self._configuring = name == "config"
+            self._configuring, self._profiling = name == "config", name == "profile"
         elif layout.role == layouts.SECTION:
             if not self._tabulated:
                 self.finish()
@@ -150,7 +165,7 @@ class Metrics:
             self._depth, self._in_block = 0, True
             return self._extend(f"'{name}': {value}", line)
         self._put(name, value, line)
-        return not layout.remark
+        return not layout.remark or (bool(headings) and values.scalar(value) is not None)
 
     def _put_pairs(self, layout: Layout, text: str, line: int) -> None:
         record = self._record

@@ -12,18 +12,18 @@ COUNTERS = words(
 )
 _RESULTS = words(
     """reward rewards rew rewmean eprewmean return returns ret score scores loss losses entropy kl
-    approxkl fps sps clipfrac norm gnorm winrate success"""
+    approxkl fps sps clipfrac gnorm winrate success"""
 )
 _RELATED = words(
     """eplenmean len length epsilon q qf value values td advantage advantages priority priorities
-    variance std obs observation action actions grad accuracy r interacts throughput experiences
-    critic actor policy win"""
+    variance std norm obs observation action actions grad accuracy r interacts throughput
+    experiences critic actor policy win"""
 )
-_STATISTICS = words("mean avg average max min std total sum last")
+_STATISTICS = words("mean avg average max min std total sum last median")
 _SETTINGS = words(
     """gamma seed lr coef coeff coefficient tau lambda lam batch minibatch minibatches discount
     horizon scale weight interval freq frequency every threshold target clip cliprange envs workers
-    hidden layers buffer warmup starts decay factor limit examples"""
+    hidden layers buffer warmup starts decay factor limit examples dropout vocab"""
 )
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 _VOCABULARY = COUNTERS | _RESULTS | _RELATED
@@ -50,6 +50,17 @@ def ends_as_a_metric(name: str) -> bool:
     return bool(said) and said[-1] in _VOCABULARY
 
 
+def is_statistic(name: str) -> bool:
+    return name.lower() in _STATISTICS
+
+
+def is_metric(name: str) -> bool:
+    """Whether the name alone makes a record worth keeping."""
+    if "shape" in words_in(name):
+        return False
+    return is_measured(name) or ends_as_a_metric(name) or ("/" in name and is_familiar(name))
+
+
 def is_setting(name: str) -> bool:
     said = words_in(name)
     if not said or not _SETTINGS.isdisjoint(said) or said[-2:] == ("learning", "rate"):
@@ -62,7 +73,7 @@ def is_measured(name: str) -> bool:
     said = words_in(name.rpartition("/")[2])
     if not said or not _SETTINGS.isdisjoint(said) or said[0] in ("use", "normalize", "norm"):
         return False
-    if said[-1] == "norm":
+    if said[-2:] == ("grad", "norm"):
         return said[0] != "max"
     counts = said[-1] in ("episode", "step", "iteration", "iter", "epoch", "ep") and len(said) <= 2
     return (counts and said[0] not in _LIMITS) or not _RESULTS.isdisjoint(said)

@@ -14,7 +14,7 @@ _TAG = lazy(
     r"</?(?:pre|code|p|br|details|summary|div|span|b|strong|blockquote)(?: [^<>]{0,200})?/?>"
 )
 _FENCE = lazy(r"(?:```+|^\s*~~~(?=[a-z]*\s*$(?<!~~~~)))(?:[a-z+-]{1,12}\s*$)?")
-_LINK = lazy(r"\[([^\[\]]{1,300})\]\((?:https?|file|vscode[\w-]*):[^()\s]{0,600}\)")
+_LINK = lazy(r"\[([^\[\]]{1,300})\]\((?:https?|file|vscode[\w-]*):[^()]{0,600}\)")
 _EMPHASIS = lazy(rf"^(\s*)(?:#+ |[-*] )?(\*\*|`|\*|__)(?=Traceback|File |{_ERROR})")
 _TITLE = lazy(rf"^(?:#+|[-*]) (?={_ERROR}: )")
 _INLINE = lazy(rf"(`|\*\*|\")({_ERROR}: .{{1,2000}}?)\1(?!\w)")

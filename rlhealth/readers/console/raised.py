@@ -100,11 +100,12 @@ class Message:
             self._overflowed = True
         was_open, self._depth = self._depth > 0, max(self._depth, 0) + open_brackets(text)
         closed_array = self._depth <= 0 and (was_open or text.startswith(("tensor(", "array(")))
-        self._listing = (self._listing or text.rstrip().endswith(":")) and not closed_array
+        free = self._listing and not closed_array and not known.CONTINUATION.match(text.lstrip())
+        self._listing = free or text.rstrip().endswith(":")
         self.last, self.blanks, self._empty = text, 0, False
 
     def _was_wrapped(self, text: str) -> bool:
-        if self.blanks or text[:1].isspace() or self._depth > 0 and _DATA.match(text):
+        if self.blanks or text[:1].isspace() or (self._depth > 0 and _DATA.match(text)):
             return False
         if self.last.endswith(" ") and 60 <= len(self.last) <= 250:
             return not self.last.endswith((". ", ": ", "  ")) or bool(self._width)

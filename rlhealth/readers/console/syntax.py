@@ -23,7 +23,7 @@ _NOTEBOOK_FRAMES = (
     ),
     lazy(
         r"(?P<file><ipython-input[^>]*>|(?:[A-Za-z]:\\|[/~]).{0,500}?\.pyx?|\S+\.pyx?)(?P<line>)"
-        r" in (?P<function><[^>]*>|[\w.]+)(?:\(.*)?$"
+        r" in(?: (?P<function><[^>]*>|[\w.]*)(?:\(.*)?)?$"
     ),
     lazy(r"(?P<file>\S+\.py):(?P<line>\d{1,9}):(?: in (?P<function>\S+))?$"),
 )
@@ -94,7 +94,8 @@ def exception_in(text: str) -> ExceptionLine | None:
         return ExceptionLine(name, message, bool(telling or dotted or hasattr(builtins, short)))
     if short in ("Error", "error", "timeout", "Empty", "Full") or _HUMPED.match(short):
         return ExceptionLine(name, message, False)
-    if dotted and short[0].isupper() and "(" not in name:
+    worded = message.strip() and short.istitle() and not _MEASUREMENT.match(message)
+    if (worded or (dotted and short[0].isupper())) and "(" not in name:
         return ExceptionLine(name, message, False)
     return None
 

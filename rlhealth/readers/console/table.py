@@ -25,6 +25,7 @@ class Table:
     def __init__(self) -> None:
         self._rows = 0
         self._columns: dict[str, dict[str, _Column]] = {}  # by label, then by name
+        self._lines: dict[tuple[str, tuple[str, ...]], list[_Column]] = {}
         self._width = 0
         self._tabulated: set[str] = set()
         self._settings: dict[str, tuple[Setting, str]] = {}
@@ -32,22 +33,38 @@ class Table:
 
     def add(self, record: Record, label: str, tabulated: bool = False) -> bool:
         """Keeps a record as a row or as settings. Returns whether it was a row."""
-        numeric = tuple(name for name, (value, _) in record.items() if type(value) is float)
-        kind = _kind_of(numeric)
+        numeric = {name: value for name, value in record.items() if type(value[0]) is float}
+        kind = _kind_of(tuple(numeric))
         if kind == "settings":
             self.configure(record, label)
         if kind != "row":
             return False
-        columns = self._columns.get(label, {})
         row = self._rows
         self._rows += 1
-        for name in numeric:
-            column = columns.get(name) or self._new_column(label, name, tabulated)
-            if column:
-                value, line = record[name]
+        columns = self._columns.get(label, {})
+        for name, (value, line) in numeric.items():
+            if column := columns.get(name) or self._new_column(label, name, tabulated):
                 column[0].append(row)
                 column[1].append(value)  # type: ignore[arg-type]
                 column[2].append(line)
+        return True
+
+    def add_line(self, keys: tuple[str, ...], values: list[float], line: int, label: str) -> bool:
+        """The quick way to add a row whose columns all exist. Returns whether they did."""
+        columns = self._lines.get((label, keys))
+        if columns is None:
+            known = self._columns.get(label, {})
+            if _kind_of(keys) != "row" or not all(name in known for name in keys):
+                return False
+            if len(self._lines) > MOST_SERIES:
+                self._lines.clear()
+            columns = self._lines[label, keys] = [known[name] for name in keys]
+        row = self._rows
+        self._rows += 1
+        for (rows, numbers, lines), value in zip(columns, values, strict=False):
+            rows.append(row)
+            numbers.append(value)
+            lines.append(line)
         return True
 
     def configure(self, record: Record, label: str) -> None:
@@ -65,6 +82,7 @@ class Table:
 
     def series(self, source: str) -> list[Series]:
         """Empties the table into series."""
+        self._lines.clear()
         for columns in self._columns.values():
             for name in [name for name, column in columns.items() if self._is_stray(name, column)]:
                 del columns[name]
@@ -108,4 +126,4 @@ def _kind_of(numeric: tuple[str, ...]) -> str:
     # A large configuration has a few names that sound like results.
     if settings and (not measured or settings >= 6 + 4 * measured):
         return "settings"
-    return "row" if any(map(names.is_familiar, numeric)) else ""
+    return "row" if any(map(names.is_metric, numeric)) else ""

@@ -52,7 +52,8 @@ class Tracebacks:
         self._link = ""
         self._stack: Raised | None = None  # frames that wait for their exception
         self._message: Message | None = None  # of the chain's last exception
-        self._stamped = False
+        self._stamp = False, False  # whether a logger printed the exception, and mildly
+        self._other_thread = False
         self._margin = ""  # the shape of a prefix that no pattern knows
         self._frame_indent = 0
         self._strays = 0
@@ -112,7 +113,7 @@ class Tracebacks:
             return self._take_frame(*found, text, line)
         if self._box_width:
             self._held = held
-        elif text.lstrip().startswith('File "') and len(text) < 600:
+        elif (stripped == "File" or text.lstrip().startswith('File "')) and len(text) < 600:
             self._held = text
             return True
         return False
@@ -134,7 +135,7 @@ class Tracebacks:
 
     def _take_frame(self, frame: Frame, column: int, text: str, line: Line) -> bool:
         if self._message and (last := self._chain[-1]).native:
-            if len(last.frames) < _MOST_FRAMES:
+            if len(last.frames) < _MOST_FRAMES and not self._other_thread:
                 last.frames.insert(0, frame)  # faulthandler prints the innermost first
             last.last_line = line.number
             return True
@@ -144,6 +145,8 @@ class Tracebacks:
         margin = text[:column].rstrip()
         if margin:
             self._margin = shape_of(margin)
+            if stack.before and shape_of(stack.before[-1]) == self._margin.lstrip():
+                stack.before = stack.before[:-1]  # it stood before the header too
         self._frame_indent = max(column - len(margin) - bool(margin), 0)
         if len(stack.frames) == _MOST_FRAMES:
             del stack.frames[_MOST_FRAMES // 2]
@@ -166,6 +169,9 @@ class Tracebacks:
             self._raise(exception, text, line)
             return True
         if syntax.FILLER.match(stripped):
+            return True
+        if frame and not frame.code and depth < 0 and stripped.isidentifier() and not self._strays:
+            stack.frames[-1] = replace(frame, function=stripped)  # wrapped after "in"
             return True
         follows_frame = line.number - stack.last_line <= 2 and not self._strays
         if frame and not frame.code and (depth > 0 or (depth == 0 and follows_frame)):
@@ -190,6 +196,8 @@ class Tracebacks:
             return False
         if exception.name.endswith("Warning"):
             return stack.headed
+        if exception.name.isalpha() and exception.name.istitle():  # as "Note: ..." is
+            return depth < 0 and stack.headed and not line.measured
         return depth < 0 or bool(stack.frames[-1].code or exception.message)
 
     def _take_boxed(self, stack: Raised, text: str, line: Line) -> None:
@@ -200,7 +208,7 @@ class Tracebacks:
                 stack.frames[-1] = replace(stack.frames[-1], code=_code(code[2] or ""))
         elif found := syntax.BOXED_FRAME.match(self._held + text):
             self._held = ""
-            self._take_frame(Frame(found[1], int(found[2]), found[3]), 0, "", line)
+            self._take_frame(Frame(found[1], int(found[2]), found[3]), 2, "", line)
         else:
             self._held = (self._held + text)[-1000:]
 
@@ -213,7 +221,11 @@ class Tracebacks:
             code = next((seen for seen in reversed(last.before) if seen.strip(" ^~")), "")
             last.frames.append(Frame(place[1], int(place[2]), "", _code(code)))
             return True
-        if not stripped.strip("^~") or (last.native and "most recent call first" in text):
+        if last.native and "most recent call first" in text:
+            self._other_thread = stripped.startswith("Thread") and bool(last.frames)
+            last.frames = last.frames if self._other_thread else []
+            return True
+        if not stripped.strip("^~"):
             return True
         if "defined at" in message.last and message.last.endswith(":") and text[0].isspace():
             return True
@@ -225,7 +237,9 @@ class Tracebacks:
         return True
 
     def _continues(self, message: Message, text: str, line: Line) -> bool:
-        if (line.stamped and not self._stamped) or known.NEW_SUBJECT.match(text.strip()):
+        if (line.stamped and self._stamp != (True, line.doubtful)) or known.NEW_SUBJECT.match(
+            text.strip()
+        ):
             return False
         if message.is_data(text) or message.is_expected(text):
             return True
@@ -284,7 +298,7 @@ class Tracebacks:
         raised.repeats, raised.progress = line.repeats, self._scene.progress()
         self._append(raised)
         self._message = Message(exception.name, text, exception.message, self._box_width)
-        self._stack, self._stamped, self._strays = None, line.stamped, 0
+        self._stack, self._stamp, self._strays = None, (line.stamped, line.doubtful), 0
         self._box_width, self._held = 0, ""
         return raised
 
@@ -295,7 +309,8 @@ class Tracebacks:
 
     def _end_message(self) -> None:
         if self._message:
-            self._chain[-1].message = self._message.text.strip()
+            text = self._message.text.strip()
+            self._chain[-1].message = text.removesuffix("`") if text.count("`") % 2 else text
             self._message = None
 
     def _end_chain(self) -> None:

@@ -68,7 +68,7 @@ class Transcript:
         if tail.endswith("\r") or number <= _PASTE:
             self._take_redrawn(tail, number)
         elif tail and self._take_cut(tail, number):
-            detail = "The last line is cut off, so its last value was left out."
+            detail = "The last line is unfinished, so its last value was left out."
             log.facts.append(Fact("truncated", detail, path, number))
         for speaker in self._speakers.values():
             self._dismiss(speaker)

@@ -79,7 +79,7 @@ def entries(text: str) -> Iterator[tuple[str, str, int]]:
             continue
         name = path[-1] + (entry[1] or entry[2] or entry[3] or "")
         if entry[4]:
-            yield name, entry[4], at
+            yield name, entry[4].strip("'\""), at
         elif text.startswith("{", at) and len(path) < DEEPEST:
             path.append(f"{name}/")
             at += 1
