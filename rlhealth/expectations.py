@@ -14,12 +14,14 @@ def unmet(report: RunReport, options: Options) -> Iterator[str]:
         if report.last_step is None:
             yield f"No step was logged, and {steps:,} were expected."
         elif report.last_step < steps:
-            yield f"The run ends after {extent(report.last_step, report.axis)}, short of the {steps:,} expected."
+            reached = extent(report.last_step, report.axis)
+            yield f"The run ends after {reached}, short of the {steps:,} expected."
     if (least := options.min_return) is not None:
         if report.final_return is None:
             yield f"No return was logged, and at least {least:g} was expected."
         elif not report.final_return >= least:
-            yield f"The final return is {number(report.final_return)}, below the {least:g} expected."
+            final = number(report.final_return)
+            yield f"The final return is {final}, below the {least:g} expected."
     for signal in options.require:
         if signal not in report.signals:
             yield f"The required signal `{signal}` was never logged."

@@ -22,8 +22,8 @@ class _Clock(NamedTuple):
     readings: Integers
     axis: Axis
 
-    def index(self, rows: Integers) -> Integers:
-        """Of the latest reading at or before each row."""
+    def latest(self, rows: Integers) -> Integers:
+        """The index of the latest reading at or before each row."""
         return np.maximum(np.searchsorted(self.rows, rows, side="right") - 1, 0)
 
 
@@ -91,12 +91,12 @@ def _usable(candidates: list[tuple[Series | None, Axis]]) -> list[_Clock]:
 def _on_best_clock(rows: Integers, clocks: list[_Clock]) -> tuple[Integers, Axis]:
     """The first clock printed on the same rows, or else the first that is read often enough."""
     for clock in clocks:
-        index = clock.index(rows)
+        index = clock.latest(rows)
         if 2 * np.count_nonzero(clock.rows[index] == rows) >= len(rows):
             return clock.readings[index], clock.axis
     for clock in clocks:
         if 4 * len(clock.rows) >= len(rows):
-            return clock.readings[clock.index(rows)], clock.axis
+            return clock.readings[clock.latest(rows)], clock.axis
     return rows + 1, "rows"
 
 
@@ -118,7 +118,7 @@ def clock_events(series: list[Series], framework_name: str | None) -> list[Serie
     if np.allclose(clock.rows, clock.readings, rtol=1e-6):  # the steps are exact; float32 is not
         return [replace(one, axis=clock.axis) for one in series]
     return [
-        replace(one, steps=clock.readings[clock.index(one.steps)], axis=clock.axis)
+        replace(one, steps=clock.readings[clock.latest(one.steps)], axis=clock.axis)
         for one in series
     ]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 
@@ -19,9 +18,8 @@ class Trials:
 
     def __init__(self, paths: Sequence[str]) -> None:
         self._by_name: dict[str, set[str]] = {}
-        shared = os.path.commonprefix([path + "/" for path in paths]).rpartition("/")[0]
         for path in paths:
-            for folder in re.split(r"[/\\]", path[len(shared) :]):
+            for folder in re.split(r"[/\\]", path):
                 ends = [found.start() for found in re.finditer(r"(?<=\d)_", folder)]
                 for name in {folder, *(folder[:end] for end in ends)}:
                     # A bare number or word in a message names nothing.

@@ -38,7 +38,7 @@ def _root(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """A linter for reinforcement-learning runs: what broke, at which step, why, and what to change."""
+    """A linter for reinforcement-learning runs: what broke, when, why, and what to change."""
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ def inspect(
 
     loaded = options.configure(config)
     groups, errors = scanning.find_groups([path], loaded)
-    shown = []
+    shown: list[str] = []
     for group in groups:
         runs, unread = read_group(group, loaded)
         errors += unread

@@ -48,10 +48,8 @@ def _test(folder: Path, only: str | None, others: list[Path]) -> int:
     failed = 0
     for name in names:
         problems = list(failures(known[name], known, run_of_text))
-        failed += bool(problems)
+        failed += len(problems)
         show("".join(plain(f"{name}: {problem}\n") for problem in problems))
     examples = sum(len(known[name].example) for name in names)
-    show(
-        f"{counted(len(names), 'rule')}, {counted(examples, 'example')}: {counted(failed, 'rule')} failed\n"
-    )
+    show(f"{counted(examples, 'example')} of {counted(len(names), 'rule')}: {failed} failed\n")
     return int(failed > 0)

@@ -71,7 +71,8 @@ def chain(placed: list[Placed]) -> tuple[Finding, ...]:
     chains = sorted(
         (family(root) for root in range(len(placed)) if root not in parents), key=gravity
     )
-    ids = {index: number for number, index in enumerate(sum(chains, []), 1)}
+    order = [index for members in chains for index in members]
+    ids = {index: number for number, index in enumerate(order, 1)}
     return tuple(
         replace(placed[index].finding, id=number, caused_by=ids.get(parents.get(index, -1)))
         for index, number in ids.items()

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from rlhealth.engine import windows
-from rlhealth.record import Floats
+from rlhealth.record import Floats, Integers
 from rlhealth.signals import Signals, Track
 
 
@@ -219,9 +219,7 @@ class Drift(Detector, frozen=True, kw_only=True):
         )
 
 
-def _recent_rates(
-    steps: windows.Integers, averages: Floats, starts: windows.Integers
-) -> windows.Stretches:
+def _recent_rates(steps: Integers, averages: Floats, starts: Integers) -> windows.Stretches:
     """A rate averaged since the start hides its present value; the elapsed time gives it back."""
     edges = np.append(starts[starts < len(steps) - 1], len(steps) - 1)
     rates = np.diff(steps[edges]) / np.diff(steps[edges] / averages[edges])

@@ -144,7 +144,7 @@ def _notes(run: Run, verdict: Verdict) -> tuple[str, ...]:
         )
     if verdict == "unknown" and run.series:
         notes.append(
-            f"No return or loss has a value among its {wording.counted(len(run.series), 'metric')}. "
+            f"It has {wording.counted(len(run.series), 'metric')}, but no return or loss. "
             "`rlhealth inspect` lists them, and `[signals]` in rlhealth.toml says what they are."
         )
     elif verdict == "unknown" and not run.crashes:

@@ -149,7 +149,8 @@ def pattern_problems(rule: Rule) -> Iterator[str]:
             re.compile(pattern)
         except re.error as error:
             yield f"bad pattern `{pattern}`: {error}"
-    for block in (rule, *blocks_of(rule)):
+    advising: list[Rule | Block] = [rule, *blocks_of(rule)]
+    for block in advising:
         texts = [
             getattr(block, "says", ""),
             block.why,

@@ -23,7 +23,7 @@ def _cuts(steps: Integers, shares: Floats) -> Integers:
         return np.minimum(shares * len(steps), len(steps) - 1).astype(np.int64)
     # The nudge keeps a point on a boundary on one side of it, however the steps are scaled.
     offsets = np.ceil(shares * span * (1 - 1e-12)).astype(np.int64)
-    return np.searchsorted(steps, steps[0] + offsets)
+    return np.asarray(np.searchsorted(steps, steps[0] + offsets))
 
 
 def stretches(steps: Integers, values: Floats, count: int) -> Stretches:

@@ -15,6 +15,7 @@ from rlhealth.frameworks.schema import Metric
 _SUMMARY = re.compile(r"(.+)/(min|mean|max|count)")
 _AGENT = re.compile(r"(?:^|/)((?:agent|policy|player)[-_ ]?\d+)(?=/)", re.IGNORECASE)
 _NO_POLICY = {"default_policy", "default_agent", "all", "all_modules"}
+_DEEPEST = 8  # folders of a name that are looked at
 _UNKNOWN = Metric(name="")
 
 Overrides = tuple[tuple[str, str], ...]  # the user's own mapping: name or glob, and signal
@@ -121,11 +122,8 @@ def _listed(name: str, framework_name: str | None) -> Meaning | None:
 
 def _guessed(name: str) -> Meaning | None:
     known = common()
-    segments = [words(segment) for segment in name.split("/")]
-    endings = [
-        " ".join(sum(segments[start:], []))
-        for start in range(max(0, len(segments) - 8), len(segments))
-    ]
+    segments = [" ".join(words(segment)) for segment in name.split("/")[-_DEEPEST:]]
+    endings = [" ".join(filter(None, segments[start:])) for start in range(len(segments))]
     whole = endings[0]
     if not re.search(_any_key_word(), whole) or _holds(known.never, whole):
         return None

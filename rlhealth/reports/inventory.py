@@ -63,4 +63,5 @@ def _role(track: Track) -> str:
 
 def _extent(series: Series) -> str:
     ends = f"{number(float(series.values[0]))} → {number(float(series.values[-1]))}"
-    return f"{counted(len(series.values), 'point')} to {position(int(series.steps[-1]), series.axis)}; {ends}"
+    last = position(int(series.steps[-1]), series.axis)
+    return f"{counted(len(series.values), 'point')} to {last}; {ends}"
