@@ -20,6 +20,11 @@ def is_url(path: str) -> bool:
     return "://" in path
 
 
+def is_private(path: str) -> bool:
+    """Whether `path` means something else, or nothing, to another process."""
+    return path.startswith(("/dev/fd/", "/dev/stdin", "/proc/self/", "memory://"))
+
+
 def _remote(url: str) -> tuple[Any, str]:
     try:
         import fsspec
