@@ -207,6 +207,7 @@ def test_fault_handler_gives_the_frames_of_the_current_thread():
 def test_traceback_that_breaks_off_is_still_a_crash():
     assert only_crash(TRACEBACK.rpartition("ValueError:")[0]).exception == "ValueError"
     assert only_crash(traceback("")).exception == "Traceback"
+    assert only_crash(TRACEBACK + traceback("", code="raise OSError(x)")).exception == "ValueError"
 
 
 @pytest.mark.parametrize(
@@ -214,6 +215,7 @@ def test_traceback_that_breaks_off_is_still_a_crash():
     [
         "ValueError: the answer must be positive",
         "Killed",
+        "a.py:3: UserWarning: no video. " + traceback("OSError: no codec", "record"),
         "{'stderr': 'Traceback (most recent call last):\\n  File \"a\", line 1\\nOSError: x\\n'}",
         'a.py:3: UserWarning: Traceback of forward call:\n  File "a.py", line 1, in f\n    g()',
         "k.cu:9: run: block: [0,0,0], thread: [1,0,0] Assertion `ok` failed.",
@@ -225,7 +227,10 @@ def test_look_alikes_in_a_log_that_goes_on_are_notices(line):
     assert log.notices
 
 
-@pytest.mark.parametrize("line", ["TDError: 0.25", "RuntimeWarning: overflow", "Error: none"])
+@pytest.mark.parametrize(
+    "line",
+    ["TDError: 0.25", "WARNING:root:OSError: retrying", "RuntimeWarning: overflow", "Error: none"],
+)
 def test_names_that_only_resemble_exceptions(line):
     assert not read(line).crashes
 

@@ -49,7 +49,8 @@ LINES = {
         "Training step": 3,
         "Loss": "nan",
     },
-    "[2_000] x": {},
+    "| eval | S: 30 | R: 2.5 | CLOSS: 0.5 |": {"eval S": 30, "eval R": 2.5, "eval CLOSS": 0.5},
+    "90: done, mean reward 1.5, eps 0.9": {"mean reward": 1.5, "eps": 0.9},
     "[2000] return 1.5 / total_steps 2_000": {"step": 2000, "return": 1.5, "total_steps": 2000},
     "[2031-01-01 01:01:01,001][7] Avg episode reward: [(0, '4.5')]": {"Avg episode reward": 4.5},
     "Fps is (10 sec: 80.5, 60 sec: 70.0). Total num frames: 640. Samples: 3.": {
@@ -86,6 +87,8 @@ def test_one_line(line):
         "loss: financial, reward: information, clock: nanoseconds",
         "total_reward = 0",
         "    return 0",
+        "KL=0.0",
+        "  --max_episode_reward 10 \\",
         "model.learn(total_timesteps=1000, log_interval=4)",
         "Step 1: add 3 and 4 to get 7",
         "Saving new best policy, reward=4.5!",

@@ -14,6 +14,7 @@ PREFIXES = [
     "\x1b[36m(Runner pid=88)\x1b[0m ",
     "[2m[36m(pid=88, ip=10.1.1.4)[0m ",
     "^[[36m(SAC(env=Maze; learners=0) pid=88)^[[0m ",
+    " pid=88) ",
     "[rank3]: ",
     "[default1]:",
     "[1,0]<stderr>:",
@@ -61,7 +62,7 @@ REWRITES = {
         + text.replace(
             "last):\n",
             "last):\nAt line:1 char:1\n+ python fit.py 2>&1\n+ ~~~~~~~~~~~~~~~~~~\n"
-            "    + CategoryInfo          : NotSpecified: (Traceback (most recent call last)::String)\n"
+            "    + CategoryInfo          : (Traceback (most recent call last)::String)\n"
             "    + FullyQualifiedErrorId : NativeCommandError\n \n",
         )
         .replace('core.py", line', 'core.py", \nline')
@@ -160,6 +161,7 @@ def test_source_over_several_lines_and_loguru_values():
     [
         "After an hour I get KeyError: 'goal_seen'",
         "It stops with `KeyError: 'goal_seen'` every time.",
+        "Error: KeyError: 'goal_seen'",
         "## KeyError: 'goal_seen'",
         "KeyError: 'goal_seen'\n\nMy log:\n" + "step: 1, loss: 0.5\n" * 40,
     ],
@@ -174,6 +176,10 @@ def test_thread_with_two_tracebacks():
     log = read(f"Hi all,\n{TRACEBACK}I upgraded and now see this.\n\n{other}\nThanks!")
     assert [crash.message for crash in log.crashes] == ["move 7 leaves the grid", "no seed"]
     assert [notice.line for notice in log.notices] == [1, 10, 21]
+
+
+def test_a_title_that_quotes_the_error_is_not_another_crash():
+    assert only_crash(f"# ValueError: move 7 leaves...\n\n{TRACEBACK}").line == 10
 
 
 MESSAGE = "the tile under the agent " * 5 + "is lava"

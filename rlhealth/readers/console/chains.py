@@ -46,9 +46,6 @@ def gist(raised: Raised) -> str:
 
 def root_of(chain: list[Raised]) -> tuple[Raised, Weight, list[str]]:
     """The telling exception, with the frames that lead to it; its weight; and its wrappers."""
-    for raised in chain:
-        if not raised.name and (named := _RAISE.match(raised.frames[-1].code)):
-            raised.name, raised.message = named[1], ""
     weights = [weight_of(raised, chain) for raised in chain]
     weight = max(weights)
     telling = [raised for raised, own in zip(chain, weights, strict=True) if own == weight]
@@ -61,7 +58,10 @@ def root_of(chain: list[Raised]) -> tuple[Raised, Weight, list[str]]:
         for raised, own in zip(chain, weights, strict=True)
         if Weight.CUT_OFF < own < Weight.DEATH and raised.short != root.short
     ]
-    message = root.message
+    name, message = root.name, root.message
+    if weight == Weight.CUT_OFF:
+        named = _RAISE.match(root.frames[-1].code)
+        name, message = named[1] if named else "Traceback", "The text ends before the exception."
     if weight == Weight.ERROR:
         others = {gist(other): other for other in telling if gist(other) != gist(root)}
         for other in others.values():
@@ -69,6 +69,7 @@ def root_of(chain: list[Raised]) -> tuple[Raised, Weight, list[str]]:
                 message += f"\n\n{other.name}: {other.message[: LONGEST_MESSAGE // 2]}"
     whole = replace(
         root,
+        name=name,
         message=message.strip()[: 2 * LONGEST_MESSAGE],
         frames=_frames_to(root, chain),
         last_line=chain[-1].last_line,

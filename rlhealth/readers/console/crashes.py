@@ -38,11 +38,13 @@ class _Group:
     doubtful: bool = True
 
     def absorb(self, other: _Group) -> None:
-        names = [*other.wrappers, other.first.short] if other.first.name else other.wrappers
+        if other.weight in (Weight.CUT_OFF, Weight.ERROR):
+            return  # a fragment of it
+        names = [*other.wrappers, other.first.short]
         self.wrappers += [name for name in names if name != self.first.short]
         if other.weight == self.weight == Weight.DEATH:
             self.message += f"\n{other.message}"
-        if not other.harmless and other.weight != Weight.CUT_OFF:
+        if not other.harmless:
             self.fatal = True
             self.last_line = max(self.last_line, other.last_line)
 
@@ -96,7 +98,7 @@ class Crashes:
         groups = sorted(self._groups.values(), key=lambda group: group.first.line)
         text = [group for group in groups if group.doubtful and _went_on(group, end)]
         roots: list[_Group] = []
-        for group in sorted(groups, key=lambda group: -group.weight):
+        for group in sorted(groups, key=lambda group: (-group.weight, group.doubtful)):
             if any(group is other for other in text):
                 continue
             if causes := [root for root in roots if _explains(root, group)]:
@@ -115,8 +117,9 @@ class Crashes:
             return raised.short, said, str("nan" in raised.message)
         if len(said) >= _GENERIC:
             return raised.short, said, ""
-        place = raised.frames[-1].function if raised.frames else ""
-        if raised.frames and not said:
+        # Of a traceback that Ray thinned out as a repeat, any frame may be missing.
+        place = raised.frames[-1].function if raised.frames and raised.repeats == 1 else ""
+        if place and not said:
             place += raised.frames[-1].code
         for key in self._groups:
             if key[:2] == (raised.short, said) and (key[2] == place or not (key[2] and place)):
@@ -136,8 +139,8 @@ class Crashes:
             )
         )
         return Crash(
-            exception=first.name or "Traceback",
-            message=group.message if first.name else "The text ends before the exception.",
+            exception=first.name,
+            message=group.message,
             source=source,
             line=first.line,
             last_line=group.last_line,
@@ -171,7 +174,10 @@ def _went_on(group: _Group, end: Progress) -> bool:
 
 def _explains(root: _Group, group: _Group) -> bool:
     """Whether `group` is only how the failure of `root` showed elsewhere."""
-    if group.weight == Weight.ERROR or root.harmless:
+    if group.weight == Weight.ERROR:  # a thread's title or prose quotes a part of the message
+        quoted = group.doubtful and group.first.short == root.first.short
+        return quoted and gist(group.first).rstrip(".…") in gist(root.first)
+    if root.harmless:
         return False
     if group.weight == Weight.DEATH:
         return root.first.line <= group.first.line and root.distance(group) <= _JUST_AFTER

@@ -40,7 +40,7 @@ _RULE = lazy(r"[-=#_*+╭╰┌└][-=#_*+─━ ╮╯┐┘]{7,}$")
 _CELL = lazy(r"\| ( *)([^|]*[^|\s]) *\| *([^|]*[^|\s])? *\|$")
 _BOXED = lazy(r"[│|] (\S+) {2,}(\S+(?: \S+)*)? *[│|]$")
 _TITLE = lazy(r"[│|] (?:Trial (\S+)|Training) (result|config) +[│|]$|Result for (\S+):$")
-_FIELD = lazy(r"([\w./@-]{1,120})(?::(?: +|$)|=)(\S+|[\[{].*|)$")
+_FIELD = lazy(r"([\w./@-]{1,120})(?::(?:\s+|$)|=)(\S+|[\[{].*|)$")
 _ALIGNED = lazy(rf"([A-Za-z][^\s:=]*(?: [^\s:=]+){{0,8}}) {{2,}}({NUMBER})$")
 _ITEM = lazy(rf"(?:- )+({NUMBER})$")
 _DICT = lazy(r"\{(?=\s*(?:['\"][^'\"]{1,200}['\"]:|$))|\bNamespace\(")
@@ -95,6 +95,8 @@ def layout_of(shape: str, said: frozenset[str]) -> Layout:
         return Layout(TITLE, [Pair("profile", slice(0))])
     if not said and _RULE.match(text, indent):
         return Layout(RULE, remark=False)
+    if text.endswith(" \\") or ("=" in text and text.isupper() and " " not in text):
+        return Layout()  # from a shell script
     if found := _FIELD.match(text, indent):
         return _field(text, Pair(_name(text, *found.span(1)), slice(*found.span(2))), indent)
     if ("{" in text or "Namespace(" in text) and (found := _DICT.search(text, 0, 300)):
@@ -133,7 +135,7 @@ def _framed(text: str, indent: int) -> Layout:
     if found := _BOXED.match(text, indent):
         value = slice(*found.span(2)) if found[2] else slice(0)
         return Layout(BOXED, [Pair(_name(text, *found.span(1)), value)], remark=False)
-    return Layout()
+    return _loose(text, indent) if text.count(": ") > 1 else Layout()
 
 
 def _field(text: str, pair: Pair, indent: int) -> Layout:

@@ -28,7 +28,7 @@ _TIME = rf"(?:(?:{_DATE})[T _-])?{_CLOCK}(?:Z| ?[-+]\d\d:?\d\d| [A-Z]{{1,3}}[TC]
 # Who is speaking: Ray actors, ranks, containers and hosts.
 _SPEAKER = lazy(
     r"\s?\((?P<ray>(?:[^()]|\([^()]*\))*?\bpid=\w+|raylet|autoscaler)[^()]*\)(?: |$)"
-    r"|\[(?P<rank>(?:rank|default) ?\d+|\d+,\d+)\](?:<std\w+>)?: ?"
+    r"| ?(?P<clipped>pid=\d+)\)(?: |$)|\[(?P<rank>(?:rank|default) ?\d+|\d+,\d+)\](?:<std\w+>)?: ?"
     r"|(?P<service>[a-z][\w.-]*[-_]\d+) +\|(?: |$)"
     r"|(?P<host>(?:worker|node|gpu)[\w-]*\d|\d+(?:\.\d+){3}):(?: |$)(?![-\d.]+$)"
 )

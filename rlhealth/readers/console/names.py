@@ -26,13 +26,15 @@ _SETTINGS = words(
     hidden layers buffer warmup starts decay factor limit examples dropout vocab"""
 )
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
+_SCOPE = lazy(r"^.*(?:/|\w\.(?=[a-z]))")
 _VOCABULARY = COUNTERS | _RESULTS | _RELATED
 _LIMITS = words("max n num save log eval logging")
 
 
 @lru_cache(maxsize=4096)
 def words_in(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in _WORD.findall(name))
+    said = (word.lower() for word in _WORD.findall(name))
+    return tuple("loss" if word.endswith("loss") else word for word in said)
 
 
 def is_familiar(name: str) -> bool:
@@ -70,7 +72,7 @@ def is_setting(name: str) -> bool:
 
 def is_measured(name: str) -> bool:
     """Whether the name is that of a result or of a position in training, as no setting's is."""
-    said = words_in(name.rpartition("/")[2])
+    said = words_in(_SCOPE.sub("", name))
     if not said or not _SETTINGS.isdisjoint(said) or said[0] in ("use", "normalize", "norm"):
         return False
     if said[-2:] == ("grad", "norm"):

@@ -115,13 +115,15 @@ def pairs_in(shape: str) -> Pairs | None:
         statement = texts[0] == "return" and not explicit
         fits = (name_fits and not spare and not statement) or tagged
     else:
+        # "90: done 10 games, mean reward 1.5, eps 0.9" has no sign but its commas and decimals.
+        listed = shape.count(", ") >= len(pairs) - 1 and PROSE.isdisjoint(shape.lower().split())
+        listed = listed and all("." in shape[value] for _, value in pairs[-2:])
+        tidy = not spare or (listed and any(map(names.is_measured, texts)))
         fits = bool(
             any(map(names.is_measured if spare > 2 else names.is_familiar, texts))
             and (not spare or explicit or any(map(names.ends_as_a_metric, texts[1:])))
-            and spare <= len(pairs) + (3 if counted else 0)
-            and (
-                counted or explicit >= 2 or (not spare and any(map(names.ends_as_a_metric, texts)))
-            )
+            and spare <= len(pairs) + (3 if counted or listed else 0)
+            and (counted or explicit >= 2 or (tidy and any(map(names.ends_as_a_metric, texts))))
         )
     return Pairs(pairs, spare) if fits else None
 

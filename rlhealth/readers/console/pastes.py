@@ -22,6 +22,7 @@ _MENTION = lazy(
     r"\b(?i:get|gets|getting|got|with|error|raises?|throws?|see|says|is|following|message|bug\]?)"
     rf"(?: an?| the| this)?[:,]? +(?={_ERROR}(?<! Error): \S)"
 )
+_OPENS_WITH_ERROR = lazy(r"(?!Error)\S*(?:[rnd)]): ")
 _ESCAPED = lazy(r"\\n +File \\?\"|call last\):\\[rn]")
 _ESCAPE = lazy(r"\\(?:r\\)?([nt\"'\\])")
 _COLLAPSED = lazy(
@@ -80,7 +81,7 @@ def _without_markup(text: str) -> Repair | None:
         return Repair([found[1] + before + after])
     if text[0] in "#-*" and (found := _TITLE.match(text)):
         return Repair([text[found.end() :]])
-    if ": " not in text or text[0].isspace() or text.partition(" ")[0].endswith(("r:", "n:", "):")):
+    if ": " not in text or text[0].isspace() or _OPENS_WITH_ERROR.match(text):
         return None
     if found := _INLINE.search(text):
         return Repair([text[: found.start()], found[2], FENCE, text[found.end() :]], quoted=True)

@@ -2,45 +2,19 @@
 
 from __future__ import annotations
 
-from collections import deque
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 from rlhealth.readers.console import known, syntax
 from rlhealth.readers.console.lines import shape_of
 from rlhealth.readers.console.patterns import indent_of, open_brackets
-from rlhealth.readers.console.raised import Message, Progress, Raised
+from rlhealth.readers.console.raised import Message, Raised
+from rlhealth.readers.console.scene import Line, Scene
 from rlhealth.record import Frame
 
-LEAD_IN = 20  # lines kept from before a traceback
 _MOST_FRAMES = 300
 _MOST_STRAYS = 40  # lines of other output that may interrupt a traceback
 _LONGEST_CHAIN = 50
 _LONGEST_CODE = 400
-
-
-class Line(NamedTuple):
-    text: str
-    number: int
-    stamped: bool
-    doubtful: bool  # quoted, or logged as less than an error
-    failing: bool  # marked by pytest
-    measured: bool  # reads as metrics
-    repeats: int
-
-
-@dataclass(slots=True)
-class Scene:
-    """What all speakers share: the ordinary output so far, and the chains they have finished."""
-
-    recent: deque[str] = field(default_factory=lambda: deque(maxlen=LEAD_IN))
-    lines: int = 0
-    logged: int = 0
-    measured: int = 0
-    chains: list[list[Raised]] = field(default_factory=list)
-
-    def progress(self) -> Progress:
-        return Progress(self.lines, self.logged, self.measured)
 
 
 class Tracebacks:
@@ -131,6 +105,7 @@ class Tracebacks:
             self._link = "inside" if inside else ""
         stack = self._open(line, headed=True)
         stack.name = named
+        stack.doubtful = stack.doubtful or syntax.is_warning(lead)
         self._box_width = len(text.strip()) if text.rstrip().endswith(("╮", "┐", "-+")) else 0
 
     def _take_frame(self, frame: Frame, column: int, text: str, line: Line) -> bool:
@@ -255,7 +230,7 @@ class Tracebacks:
     def _take_alone(self, text: str, line: Line) -> bool:
         """Takes an exception that has no frames, or a death outside Python."""
         exception = syntax.exception_in(text)
-        if exception and exception.certain:
+        if exception and exception.certain and not (line.stamped and line.doubtful):
             self._raise(exception, text, line)
             return True
         if death := syntax.death_in(text):

@@ -9,8 +9,9 @@ from rlhealth.readers.console.lines import LONGEST_LINE, plain, shape_of
 from rlhealth.readers.console.metrics import Metrics
 from rlhealth.readers.console.patterns import lazy
 from rlhealth.readers.console.raised import Raised
+from rlhealth.readers.console.scene import Line, Scene
 from rlhealth.readers.console.table import Table
-from rlhealth.readers.console.tracebacks import Line, Scene, Tracebacks
+from rlhealth.readers.console.tracebacks import Tracebacks
 from rlhealth.record import Fact, Log
 
 _MOST_SPEAKERS = 512  # followed at once
