@@ -95,6 +95,11 @@ def test_the_same_flip_in_two_records_does_not_cancel_out():
     assert values(read(data))["loss"] == [n for n in range(60) if n not in (3, 7)]
 
 
+def test_a_wrong_length_that_happens_to_end_at_a_header_is_not_followed():
+    junk = (5 * SIZE - 4).to_bytes(8, "little") + b"junk"
+    assert values(read(junk + b"".join(LOSSES)))["loss"] == list(range(60))
+
+
 def test_many_gaps_are_summed_up():
     log = read(b"".join(b"junk" + sound for sound in LOSSES))
     assert values(log)["loss"] == list(range(60))

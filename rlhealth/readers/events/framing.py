@@ -125,15 +125,24 @@ class Records:
         header still leads to its end. Only otherwise is it searched.
         """
         stated, length_checksum = _HEADER.unpack(self.read(offset, HEADER).ljust(HEADER, b"\0"))
-        for length in (implied_length(length_checksum), stated):
-            end = offset + HEADER + length + TRAILER
-            if end <= self.size:
-                header = self.read(end, HEADER)
-                if _holds(header[:8], header[8:]):
-                    return end
-                if len(header) < HEADER or not any(header):
-                    return self._search(end)
+        start = offset + HEADER
+        # Noise implies a length that is next to never within the file, let alone at a header.
+        end = start + implied_length(length_checksum) + TRAILER
+        if self._is_boundary(end):
+            return self._search(end)
+        # A wrong length is often small, so this one counts only if the payload bears it out.
+        end = start + stated + TRAILER
+        if 0 < stated <= MAX_RECORD_BYTES and self._is_boundary(end):
+            payload = self.read(start, stated)
+            if _holds(payload, self.read(end - TRAILER, TRAILER)):
+                return self._search(end)
         return self._search(offset + 1)
+
+    def _is_boundary(self, offset: int) -> bool:
+        """Whether a header starts here, or the written part of the file ends."""
+        header = self.read(offset, HEADER)
+        unwritten = len(header) < HEADER or not any(header)
+        return offset <= self.size and (unwritten or _holds(header[:8], header[8:]))
 
     def _search(self, offset: int) -> int:
         """The first header at or after `offset`, or else the end of the file."""
