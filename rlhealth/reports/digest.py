@@ -60,7 +60,7 @@ class Group:
     """Runs with one verdict and, if they are flagged, one root cause."""
 
     verdict: Verdict
-    rule: str | None
+    cause: str | None
     runs: list[RunReport]
 
 
@@ -87,13 +87,22 @@ def root_cause(run: RunReport) -> Finding | None:
     return next((story.root for story in main_stories(run)), None)
 
 
+def cause_name(run: RunReport, root: Finding) -> str:
+    """The rule, and for a crash that no rule explains its exception: such crashes are not alike."""
+    places = {(evidence.file, evidence.line) for evidence in root.evidence}
+    crashes = [crash for crash in run.crashes if (crash.source, crash.line) in places]
+    if root.rule == "crash" and crashes:
+        return f"crash: {crashes[0].exception.rpartition('.')[2]}"
+    return root.rule
+
+
 def groups(runs: Iterable[RunReport]) -> list[Group]:
     """Worst first, then largest first."""
     members: dict[tuple[Verdict, str | None], list[RunReport]] = {}
     for run in runs:
         root = root_cause(run)
-        members.setdefault((run.verdict, root.rule if root else None), []).append(run)
-    found = [Group(verdict, rule, runs) for (verdict, rule), runs in members.items()]
+        members.setdefault((run.verdict, cause_name(run, root) if root else None), []).append(run)
+    found = [Group(verdict, cause, runs) for (verdict, cause), runs in members.items()]
     return sorted(found, key=lambda group: (VERDICTS.index(group.verdict), -len(group.runs)))
 
 
@@ -163,22 +172,6 @@ def place(frame: Frame) -> str:
     return f"{file} in {frame.function}" if frame.function else file
 
 
-def unchecked(run: RunReport, name_rules: bool) -> list[str]:
-    """One phrase for each reason, those that say what to log first."""
-    rules: dict[str, dict[str, None]] = {}
-    tags: dict[str, str] = {}
-    for item in run.unchecked:
-        rules.setdefault(item.reason, {})[item.rule] = None
-        if item.log:
-            tags.setdefault(item.reason, item.log)
-    return [
-        reason
-        + (f" (log `{tags[reason]}`)" if reason in tags else "")
-        + (f": {', '.join(rules[reason])}" if name_rules else "")
-        for reason in sorted(rules, key=lambda reason: (reason not in tags, -len(rules[reason])))
-    ]
-
-
 def ignored(runs: Iterable[RunReport]) -> str:
     """As in "3 findings: kl-spike (2), crash (1)", or nothing."""
     counts: Counter[str] = Counter()
@@ -192,9 +185,14 @@ def hints(run: RunReport) -> list[str]:
     return [f"{hint.summary.rstrip('.')}? See `rlhealth rules {hint.rule}`." for hint in run.hints]
 
 
-def listed(items: Sequence[str], limit: int, separator: str = ", ") -> str:
+def first_few(items: Sequence[str], limit: int) -> list[str]:
     rest = len(items) - limit
-    return separator.join(items[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+    return [*items[:limit], f"and {rest:,} more"] if rest > 0 else list(items)
+
+
+def listed(items: Sequence[str], limit: int) -> str:
+    rest = len(items) - limit
+    return ", ".join(items[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def clipped(text: str, limit: int) -> str:

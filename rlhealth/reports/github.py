@@ -49,27 +49,28 @@ def render(report: Report, style: Style) -> str:
 def _not_judged(report: Report, style: Style) -> Iterator[_Annotation]:
     if report.errors:
         lines = [f"{error.path}: {error.message}" for error in report.errors]
-        yield _Annotation("error", f"{counted(len(lines), 'path')} not read", _first(lines))
+        yield _Annotation(
+            "error", f"{counted(len(lines), 'path')} not read", digest.first_few(lines, _NAMED)
+        )
     elif not report.runs:
         yield _Annotation("error", "no runs", [digest.NO_RUNS])
     unknown = [run for run in report.runs if run.verdict == "unknown"]
     if unknown:
         lines = [f"{digest.title(run)}: {digest.why_unknown(run)}" for run in unknown]
         severity: Severity = "warning" if style.allow_unknown else "error"
-        yield _Annotation(severity, f"{counted(len(lines), 'run')} not judged", _first(lines))
-
-
-def _first(lines: list[str]) -> list[str]:
-    rest = len(lines) - _NAMED
-    return lines[:_NAMED] + ([f"and {rest:,} more"] if rest > 0 else [])
+        yield _Annotation(
+            severity, f"{counted(len(lines), 'run')} not judged", digest.first_few(lines, _NAMED)
+        )
 
 
 def _causes(report: Report) -> Iterator[_Annotation]:
     cases: dict[tuple[Severity, str], list[tuple[RunReport, Story]]] = {}
     for run in report.runs:
         for story in digest.stories(run):
-            cases.setdefault((story.severity, story.root.rule), []).append((run, story))
-    for (severity, rule), alike in sorted(cases.items(), key=lambda item: -len(item[1])):
+            cases.setdefault((story.severity, digest.cause_name(run, story.root)), []).append(
+                (run, story)
+            )
+    for (severity, cause), alike in sorted(cases.items(), key=lambda item: -len(item[1])):
         run, story = alike[0]
         root = story.root
         paths = list(dict.fromkeys(digest.title(run) for run, _ in alike))
@@ -79,7 +80,7 @@ def _causes(report: Report) -> Iterator[_Annotation]:
         if paths[1:]:
             lines.append(f"Also in {digest.listed(paths[1:], _NAMED)}")
         where = paths[0] if len(paths) == 1 else counted(len(paths), "run")
-        yield _Annotation(severity, f"{rule} in {where}", lines, next(iter(root.evidence), None))
+        yield _Annotation(severity, f"{cause} in {where}", lines, next(iter(root.evidence), None))
 
 
 def _command(annotation: _Annotation) -> str:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from rlhealth import __version__, wording
 from rlhealth.record import Setting
 from rlhealth.report import VERDICTS, Report
-from rlhealth.reports import Style, chart, digest, names
+from rlhealth.reports import Style, chart, digest, names, unchecked
 from rlhealth.reports.safety import defused, visible
 
 _IN_FULL = 100  # runs with charts and advice, unless verbose; the others keep their findings
@@ -35,7 +35,12 @@ def render(report: Report, style: Style) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"prose": _prose, "setting": _setting}
-    environment.globals |= {"digest": digest, "wording": wording, "charts": chart}
+    environment.globals |= {
+        "digest": digest,
+        "wording": wording,
+        "charts": chart,
+        "unchecked": unchecked,
+    }
     page = environment.get_template("report.html").render(
         report=report,
         groups=groups,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rlhealth.report import Finding, Report, RunReport
-from rlhealth.reports import Style, digest, names
+from rlhealth.reports import Style, digest, names, unchecked
 from rlhealth.reports.digest import Group
 from rlhealth.reports.safety import defused, one_line, visible
 from rlhealth.reports.sparkline import sparkline
@@ -65,13 +65,13 @@ def _table(runs: Sequence[RunReport], groups: list[Group], limit: int) -> Iterat
     rows = []
     for group in groups:
         verdict = f"{digest.MARKS[group.verdict]} {group.verdict}"
-        rule = _code(group.rule or "")
+        cause = _code(group.cause or "")
         for run in group.runs[:limit]:
             root = digest.root_cause(run)
             step = digest.onset(root) if root else digest.length(run)
-            rows.append([verdict, _code(name_of[run.path]), rule, step, digest.progress(run)])
+            rows.append([verdict, _code(name_of[run.path]), cause, step, digest.progress(run)])
         if group.runs[limit:]:
-            rows.append([verdict, f"and {len(group.runs) - limit:,} more", rule, "", ""])
+            rows.append([verdict, f"and {len(group.runs) - limit:,} more", cause, "", ""])
     yield f"In {_code(folder)}:" if folder else ""
     # In parts, so that a table too large for the page is cut and not dropped.
     for start in range(0, len(rows), 1000):
@@ -97,18 +97,20 @@ def _run(run: RunReport, verbose: bool, alike: int = 0) -> Iterator[str]:
         for finding in story.consequences:
             yield from _finding(run, finding, "Consequence: ", verbose)
     context = [("Checked", ", ".join(run.signals) if run.verdict == "healthy" else "")]
-    context += [("Unchecked", "; ".join(digest.unchecked(run, name_rules=verbose)))]
+    gaps = unchecked.in_full(run) if verbose else [unchecked.in_brief([run])]
+    context += [("Unchecked", gap) for gap in gaps]
     context += [("Ignored", digest.ignored([run]))]
     context += [("Note", note) for note in run.notes]
     context += [("Hint", hint) for hint in digest.hints(run)]
-    yield "\n".join(f"- **{label}:** {_prose(text)}" for label, text in context if text)
+    # Another marker than that of the fixes, or the two lists would merge.
+    yield "\n".join(f"* **{label}:** {_prose(text)}" for label, text in context if text)
 
 
 def _finding(run: RunReport, finding: Finding, role: str, full: bool) -> Iterator[str]:
     yield f"#### {role}{_code(finding.rule)} ({_prose(', '.join(digest.particulars(finding)))})"
     yield _prose(finding.message)
     if full and (spark := sparkline(finding.curve, 40, finding.step)):
-        marker = "" if spark.onset is None else f"\n{' ' * spark.onset}↑ {digest.onset(finding)}"
+        marker = "" if spark.onset is None else f"\n{' ' * spark.onset}↑ onset"
         yield _fenced(f"{spark.bars}  {spark.legend}{marker}")
     for evidence in finding.evidence:
         source = _code(digest.source(evidence, run))

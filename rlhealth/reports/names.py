@@ -5,8 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-_HEAD = 4  # characters kept of a beginning that all names share
+from rlhealth.reports.digest import clipped
+
+_DATE = re.compile(r"(?<=.)_\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\Z")
+_ALIKE = 10  # names that begin with this many equal characters are trials of one sweep
 
 
 def split_folder(paths: Sequence[str]) -> tuple[str, list[str]]:
@@ -19,28 +23,33 @@ def split_folder(paths: Sequence[str]) -> tuple[str, list[str]]:
 
 
 def shortened(names: Sequence[str], width: int) -> list[str]:
-    """`names` cut to `width`, all at the same place. One that would be ambiguous stays whole."""
-    long = {name for name in names if len(name) > width}
-    best: dict[str, str] = {}
-    for cuts in _ways_to_cut(sorted(long), width):
-        uses = Counter([*cuts.values(), *set(names) - long])
-        distinct = {name: cut for name, cut in cuts.items() if uses[cut] == 1}
-        best = max(best, distinct, key=len)
-        if len(best) == len(long):
+    """`names` cut to `width`, each so that it fits no other name, or else left whole."""
+    long = sorted({name for name in names if len(name) > width})
+    taken = set(names)
+    short: dict[str, str] = {}
+    for cuts in _ways_to_cut(long, width):
+        uses = Counter(cuts.values())
+        for name, cut in cuts.items():
+            if uses[cut] == 1 and name not in short and cut not in taken:
+                short[name] = cut
+                taken.add(cut)
+        if len(short) == len(long):
             break
-    return [best.get(name, name) for name in names]
+    return [short.get(name, name) for name in names]
 
 
 def _ways_to_cut(names: list[str], width: int) -> Iterator[dict[str, str]]:
     # Trial names share a beginning and end in a date: what tells them apart lies between.
-    start = len(re.sub(r"[^\W_]*\Z", "", _shared_start(names))) if len(names) > 1 else 0
-    if start > 2 * _HEAD:
-        room = width - _HEAD - 1
-        rests = {name: name[min(start, len(name) - room) :] for name in names}
-        yield {
-            name: f"{name[:_HEAD]}…{rest if len(rest) <= room else rest[: room - 1] + '…'}"
-            for name, rest in rests.items()
-        }
+    cuts = {}
+    for _, members in groupby(names, key=lambda name: name[:_ALIKE]):
+        trials = list(members)
+        shared = re.sub(r"[^\W_]*\Z", "", _shared_start(trials))
+        if len(trials) > 1 and (word := re.match(r"[^\W_]{0,6}.(?=....)", shared)):
+            room = width - word.end() - 1
+            for name in trials:
+                rest = _DATE.sub("…", name[min(len(shared), len(name) - room) :])
+                cuts[name] = f"{word[0]}…{clipped(rest, room)}"
+    yield cuts
     for head in sorted(range(1, width), key=lambda head: abs(head - width // 2)):
         yield {name: f"{name[:head]}…{name[len(name) - (width - head - 1) :]}" for name in names}
 

@@ -6,21 +6,23 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_EXPLOSION = 1000  # growth over the early level that a linear chart would flatten
+_EXPLOSION = 1000  # growth over the early or usual level that a linear chart would flatten
 
 
 @dataclass(frozen=True, slots=True)
 class Scale:
     low: float
     high: float
-    unit: float | None = None  # set on a log scale: the early size of the values
+    unit: float | None = None  # set on a log scale: the usual size of the values
 
     @classmethod
     def fit(cls, values: Sequence[float], allow_log: bool = True) -> Scale:
         finite = [value for value in values if math.isfinite(value)] or [0.0]
         sizes = [abs(value) for value in finite if value]
-        early = sorted(sizes[: len(sizes) // 8 + 1])
-        unit = early[len(early) // 2] if early else math.inf
+        usual = (
+            sorted(part)[len(part) // 2] for part in (sizes[: len(sizes) // 8 + 1], sizes) if part
+        )
+        unit = min(usual, default=math.inf)
         explodes = allow_log and max(sizes, default=0) / _EXPLOSION >= unit
         return cls(min(finite), max(finite), unit if explodes else None)
 

@@ -23,8 +23,9 @@ INKS = {
     "info": "blue",
     "healthy": "green",
 }
-_NARROWEST, _WIDEST = 40, 110  # longer lines of prose are hard to follow
-_LABEL = 10
+_NARROWEST, _WIDEST = 40, 120
+_PROSE = 100  # longer lines are hard to follow
+_LABEL = 11
 _WORD = re.compile(r"(?:`[^`]{1,28}`|\S)+")  # short code stays on one line
 
 
@@ -40,7 +41,8 @@ class Terminal:
     def __init__(self, style: Style) -> None:
         self.verbose = style.verbose
         self.width = min(max(style.width, _NARROWEST), _WIDEST)
-        self.room = self.width - _LABEL - 2  # beside a label
+        self.room = min(self.width, _PROSE) - _LABEL - 2  # beside a label
+        self.chart_width = min(max(self.room - 37, 16), 48)  # leaves room for a legend
         self._color = style.color
         self._lines: list[str] = []
 
@@ -69,7 +71,9 @@ class Terminal:
         """`spans` wrapped after `lead`; further lines begin with `hang`, or with blanks."""
         indent = sum(cell_len(text) for text, _ in lead)
         clean = [(one_line(text), ink) for text, ink in spans]
-        for start, end in _breaks("".join(text for text, _ in clean), self.width - indent):
+        for start, end in _breaks(
+            "".join(text for text, _ in clean), min(self.width, _PROSE) - indent
+        ):
             self.line(*lead, *_slice(clean, start, end))
             lead = hang or [(" " * indent, "")]
 

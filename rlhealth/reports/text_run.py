@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from rlhealth.report import Evidence, Finding, RunReport
-from rlhealth.reports import digest
+from collections.abc import Sequence
+
+from rlhealth.report import Evidence, Finding, RunReport, Verdict
+from rlhealth.reports import digest, unchecked
 from rlhealth.reports.digest import Story
 from rlhealth.reports.safety import visible
 from rlhealth.reports.sparkline import NOT_FINITE, Sparkline, sparkline
 from rlhealth.reports.terminal import INKS, Span, Terminal, prose
-from rlhealth.wording import counted
 
 INDENT: list[Span] = [("  ", "")]
-_EVIDENCE, _QUOTED_LINES, _QUOTED_CHARACTERS = 3, 4, 280  # unless verbose
+_EVIDENCE, _QUOTED_CHARACTERS = 3, 400  # unless verbose
 
 
 def write_run(out: Terminal, run: RunReport) -> None:
-    out.line(badge(run), ("  ", ""), (digest.title(run), "bold"))
+    out.line(badge(run.verdict), ("  ", ""), (digest.title(run), "bold"))
     facts = " · ".join(filter(None, (run.framework, digest.length(run))))
     if facts:
         out.wrap([(facts, "dim")], INDENT)
@@ -25,7 +26,8 @@ def write_run(out: Terminal, run: RunReport) -> None:
     main = digest.main_stories(run)
     others = [story for story in digest.stories(run) if story not in main]
     for story in main:
-        write_chain(out, story)
+        if story.consequences:
+            out.wrap(chain(story), INDENT)
     for story in main + others:
         role = "Also" if main and story in others else "Root cause" if story.consequences else ""
         write_finding(out, run, story.root, role, full=out.verbose or story in main)
@@ -40,18 +42,16 @@ def write_run(out: Terminal, run: RunReport) -> None:
         out.wrap([("--verbose explains every finding in full.", "dim")], [])
 
 
-def badge(run: RunReport) -> Span:
-    return f"{digest.MARKS[run.verdict]} {run.verdict}", f"bold {INKS[run.verdict]}"
+def badge(verdict: Verdict) -> Span:
+    return f"{digest.MARKS[verdict]} {verdict}", f"bold {INKS[verdict]}"
 
 
-def write_chain(out: Terminal, story: Story) -> None:
-    if story.consequences:
-        chain = story.chain()
-        spans = [(story.root.rule, "bold")]
-        spans += [span for link in chain[1:] for span in ((" → ", "dim"), (link.rule, ""))]
-        if aside := len(story.findings) - len(chain):
-            spans.append((f" (+{aside})", "dim"))
-        out.wrap(spans, INDENT)
+def chain(story: Story) -> list[Span]:
+    links = story.chain()
+    spans = [(story.root.rule, "bold")]
+    spans += [span for link in links[1:] for span in ((" → ", "dim"), (link.rule, ""))]
+    aside = len(story.findings) - len(links)
+    return [*spans, (f" (+{aside})" if aside else "", "dim")]
 
 
 def write_finding(out: Terminal, run: RunReport, finding: Finding, role: str, full: bool) -> None:
@@ -86,29 +86,39 @@ def write_evidence(
     """At most `limit` metrics and as many pieces of the log, then the user's frame."""
     metrics = [evidence for evidence in finding.evidence if evidence.metric is not None]
     for index, evidence in enumerate(metrics[:limit]):
-        spans = [(evidence.metric or "", "cyan"), (" " + digest.reading(evidence, finding), "")]
-        if out.verbose or evidence.line is not None:
-            spans.append((f" ({digest.source(evidence, run)})", "dim"))
-        out.field("" if index else "Metric", spans)
+        _write_metric(out, run, finding, evidence, "" if index else "Metric")
         if chart and index == 0:
             _write_chart(out, finding)
     quotes = [evidence for evidence in finding.evidence if evidence.text]
-    # The last piece is the exception itself; those before it lead up to it.
-    for index, evidence in enumerate(quotes[-limit:] if limit else quotes):
-        _write_quote(out, run, evidence, "" if index else "Log")
+    for index, evidence in enumerate(quotes[:limit]):
+        _write_quote(out, run, evidence, "" if index else "Log", limit and limit + 1)
     if frame := finding.user_frame:
         out.field("Your code", [(digest.place(frame), "")])
         if frame.code:
             _write_lines(out, [frame.code])
 
 
+def _write_metric(
+    out: Terminal, run: RunReport, finding: Finding, evidence: Evidence, label: str
+) -> None:
+    name = (f"{evidence.metric} ", "cyan")
+    rest = [(digest.reading(evidence, finding), "")]
+    if out.verbose or evidence.line is not None:
+        rest.append((f" ({digest.source(evidence, run)})", "dim"))
+    if sum(len(text) for text, _ in (name, *rest)) <= out.room:
+        out.field(label, [name, *rest])
+    else:
+        out.field(label, [name])
+        out.field("", rest)
+
+
 def _write_chart(out: Terminal, finding: Finding) -> None:
-    spark = sparkline(finding.curve, min(out.room // 2, 48), finding.step)
+    spark = sparkline(finding.curve, out.chart_width, finding.step)
     if spark is None:
         return
     out.field("", [*_bars(spark, INKS[finding.severity]), ("  " + spark.legend, "dim")])
     if spark.onset is not None:
-        out.line(out.label(), (" " * spark.onset + f"↑ {digest.onset(finding)}", "dim"))
+        out.line(out.label(), (" " * spark.onset + "↑ onset", "dim"))
 
 
 def _bars(spark: Sparkline, ink: str) -> list[Span]:
@@ -119,12 +129,14 @@ def _bars(spark: Sparkline, ink: str) -> list[Span]:
     ]
 
 
-def _write_quote(out: Terminal, run: RunReport, evidence: Evidence, label: str) -> None:
+def _write_quote(
+    out: Terminal, run: RunReport, evidence: Evidence, label: str, limit: int | None
+) -> None:
     out.field(label, [(digest.source(evidence, run), "dim")])
     lines = [line for line in visible(evidence.text or "").split("\n") if line.strip()]
-    if not out.verbose:
-        if (rest := len(lines) - _QUOTED_LINES) > 1:
-            lines = [*lines[:_QUOTED_LINES], f"… {rest:,} more lines"]
+    if limit:
+        if lines[limit:]:
+            lines = [*lines[: limit - 1], lines[limit - 1] + " …"]
         lines = [digest.clipped(line, _QUOTED_CHARACTERS) for line in lines]
     _write_lines(out, lines)
 
@@ -138,26 +150,22 @@ def _write_lines(out: Terminal, lines: list[str]) -> None:
 def _write_context(out: Terminal, run: RunReport) -> None:
     """What was seen, what was not, and how the run was read."""
     if progress := digest.progress(run):
-        spark = sparkline(run.returns, min(out.room // 2, 48), allow_log=False)
+        spark = sparkline(run.returns, out.chart_width, allow_log=False)
         ink = "green" if run.verdict == "healthy" else "blue"
         out.field("Return", [(spark.bars + "  " if spark else "", ink), (progress, "")])
     if run.signals and (out.verbose or run.verdict in ("healthy", "unknown")):
         label = "Seen" if run.verdict == "unknown" else "Checked"
         out.field(label, [(", ".join(run.signals), "")])
     if out.verbose:
-        out.items("Unchecked", digest.unchecked(run, name_rules=True))
-    elif run.unchecked:
-        rules = counted(len({item.rule for item in run.unchecked}), "rule")
-        write_brief(out, "Unchecked", digest.unchecked(run, name_rules=False), f"{rules}: ")
+        out.items("Unchecked", unchecked.in_full(run))
+    else:
+        write_unchecked(out, [run])
     if ignored := digest.ignored([run]):
         out.field("Ignored", [(ignored, "")])
     out.items("Note", run.notes)
     out.items("Hint", digest.hints(run))
 
 
-def write_brief(out: Terminal, label: str, phrases: list[str], opening: str = "") -> None:
-    """As many of `phrases` as fit in two lines."""
-    texts = (opening + digest.listed(phrases, n, "; ") for n in range(min(len(phrases), 6), 0, -1))
-    shortest = opening + digest.listed(phrases, 1)
-    fitting = next((text for text in texts if len(text) <= 2 * out.room - 24), shortest)
-    out.field(label, prose(fitting, "dim"))
+def write_unchecked(out: Terminal, runs: Sequence[RunReport]) -> None:
+    if gaps := unchecked.in_brief(runs, room=2 * out.room - 16):
+        out.field("Unchecked", [(gaps, "dim")])

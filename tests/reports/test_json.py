@@ -5,6 +5,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+import rlhealth
 from rlhealth.errors import RlhealthError
 from rlhealth.report import Report
 from rlhealth.reports.json import finding_fields
@@ -29,6 +30,17 @@ def closed(schema):
 @pytest.mark.parametrize("report", [mixed(), Report()])
 def test_output_matches_the_schema(report):
     jsonschema.validate(parsed(report), closed(SCHEMA))
+
+
+def test_a_real_scan_matches_the_schema(tmp_path):
+    (tmp_path / "progress.csv").write_text("step,loss\n1,0.5\n2,0.4\n3,nan\n4,nan\n")
+    (tmp_path / "console.log").write_text(
+        "Traceback (most recent call last):\n"
+        '  File "go.py", line 3, in main\n    go()\nKeyError: 1\n'
+    )
+    document = parsed(rlhealth.scan(tmp_path))
+    assert document["runs"][0]["crashes"]
+    jsonschema.validate(document, closed(SCHEMA))
 
 
 def test_evidence_is_a_point_or_a_text():

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from rich.cells import cell_len
 
-from rlhealth.report import Evidence, Finding, Report, ScanError
+from rlhealth.report import Evidence, Finding, Report, ScanError, Unchecked
 from rlhealth.reports.names import shortened, split_folder
 from rlhealth.reports.sparkline import BARS, NOT_FINITE, sparkline
 from tests.reports.samples import (
@@ -69,7 +69,34 @@ def test_a_healthy_run_shows_what_was_seen_and_what_was_not():
     text = flowing(healthy(ignored={"kl-spike": 2}))
     for fact in ("20 → 480", "3,900 env steps", "return, value_loss", "`grad_norm`", "2 findings"):
         assert fact in text
-    assert text.count("no KL was logged") == 1
+    assert "3 rules · not logged: KL, gradient norm (`grad_norm`)" in text
+    assert "no KL was logged: clip-saturation, kl-spike" in flowing(healthy(), verbose=True)
+
+
+def test_what_was_not_checked_takes_two_lines_at_most():
+    gaps = tuple(Unchecked(f"rule-{n}", f"no signal {n} was logged", f"tag/{n}") for n in range(30))
+    last = rendered(healthy(unchecked=gaps), "text").partition("Unchecked")[2]
+    assert len(last.splitlines()) == 2
+    assert last.split()[-1] == "more"
+
+
+def test_unexplained_crashes_are_grouped_by_their_exception():
+    def crashed(path, exception):
+        run = dead(path)
+        finding = replace(run.findings[2], rule="crash", caused_by=None)
+        crash = replace(run.crashes[0], exception=exception)
+        return replace(run, findings=(finding,), crashes=(crash,))
+
+    runs = crashed("a", "KeyError"), crashed("b", "socket.timeout"), crashed("c", "KeyError")
+    assert re.search(
+        r"crash: KeyError \(2\) a crash: KeyError c crash: timeout b", flowing(Report(runs))
+    )
+
+
+def test_a_minor_finding_of_a_healthy_trial_is_not_lost():
+    report = sweep(100)
+    runs = (*report.runs, flagged("results/night/last", "interrupted", "info"))
+    assert "interrupted (1 run)" in flowing(Report(runs))
 
 
 def test_an_unknown_run_does_not_look_healthy():

@@ -1,0 +1,69 @@
+"""What could not be checked, in full or in a line or two."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rlhealth.report import RunReport
+from rlhealth.wording import counted
+
+_NOT_LOGGED = re.compile(r"no (.+) (?:was|were) logged")
+
+
+@dataclass(slots=True)
+class _Gap:
+    reason: str
+    tag: str | None = None
+    rules: set[str] = field(default_factory=set)
+    runs: set[str] = field(default_factory=set)
+
+
+def in_full(run: RunReport) -> list[str]:
+    """Each reason with its rules."""
+    return [f"{gap.reason}{_advice(gap)}: {', '.join(sorted(gap.rules))}" for gap in _gaps([run])]
+
+
+def in_brief(runs: Sequence[RunReport], room: int = 240) -> str:
+    """As many reasons as fit in `room` characters, or nothing if all was checked."""
+    measured = [run for run in runs if run.signals]
+    rules = {item.rule for run in measured or runs for item in run.unchecked}
+    if not rules:
+        return ""
+    if not measured:
+        return f"{counted(len(rules), 'rule')} for lack of metrics"
+    gaps = _gaps(measured)
+    options = [_phrase(gaps, shown, len(measured)) for shown in range(len(gaps), 0, -1)]
+    opening = f"{counted(len(rules), 'rule')} · "
+    return opening + next((text for text in options if len(opening + text) <= room), options[-1])
+
+
+def _gaps(runs: Sequence[RunReport]) -> list[_Gap]:
+    """The reason that holds up the most rules first."""
+    gaps: dict[str, _Gap] = {}
+    for run in runs:
+        for item in run.unchecked:
+            gap = gaps.setdefault(item.reason, _Gap(item.reason))
+            gap.tag = gap.tag or item.log
+            gap.rules.add(item.rule)
+            gap.runs.add(run.path)
+    return sorted(gaps.values(), key=lambda gap: (-len(gap.rules), not gap.tag, -len(gap.runs)))
+
+
+def _phrase(gaps: list[_Gap], shown: int, runs: int) -> str:
+    """Reasons of the form "no X was logged" are folded into one list."""
+    reasons, missing = [], []
+    for gap in gaps[:shown]:
+        where = f" in {counted(len(gap.runs), 'run')}" if len(gap.runs) < runs else ""
+        if signal := _NOT_LOGGED.fullmatch(gap.reason):
+            missing.append(signal[1] + where + (f" (`{gap.tag}`)" if gap.tag else ""))
+        else:
+            reasons.append(gap.reason + where + _advice(gap))
+    if missing:
+        reasons.append("not logged: " + ", ".join(missing))
+    return " · ".join(reasons) + (f" and {len(gaps) - shown} more" if gaps[shown:] else "")
+
+
+def _advice(gap: _Gap) -> str:
+    return f" (log `{gap.tag}`)" if gap.tag else ""
