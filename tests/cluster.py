@@ -1,7 +1,9 @@
 """A real Ray cluster of one node, on loopback, for heavy tests."""
 
 import os
+import secrets
 import signal
+import site
 import socket
 import subprocess
 import sys
@@ -15,6 +17,8 @@ from unittest import mock
 RAY_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, keeps Ray on 127.0.0.1
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # one for the process, since a driver caches it
 }
 
 
@@ -41,11 +45,15 @@ def local_ray(cpus=2, environment=None):
         command += ["--node-ip-address=127.0.0.1", f"--port={port}", f"--temp-dir={folder}"]
         command += ["--include-dashboard=false", "--disable-usage-stats", "--num-gpus=0"]
         command += [f"--num-cpus={cpus}", f"--object-store-memory={100 * 2**20}"]
+        # Without this file in its home, Ray asks the clouds' metadata services where it runs,
+        # even with usage reporting off.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        home = {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}
         with log.open("w") as output:
             head = subprocess.Popen(
                 command,
                 cwd=folder,
-                env=os.environ | (environment or {}),
+                env=os.environ | home | (environment or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
