@@ -14,9 +14,14 @@ from rlhealth.report import Report
 PathLike = str | os.PathLike[str]
 
 
-def scan(*paths: PathLike, config: PathLike | None = None) -> Report:
+def scan(
+    *paths: PathLike, baseline: PathLike | None = None, config: PathLike | None = None
+) -> Report:
     """Judges every run under `paths`. Files that cannot be read are in `Report.errors`."""
-    return scanning.scan_paths([os.fspath(path) for path in paths], load_config(config))
+    old = [] if baseline is None else [os.fspath(baseline)]
+    return scanning.scan_paths(
+        [os.fspath(path) for path in paths], load_config(config), baseline=old
+    )
 
 
 def explain(text: str, *, run: PathLike | None = None, config: PathLike | None = None) -> Report:

@@ -6,7 +6,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from rlhealth import readers, storage
+from rlhealth import readers, regression, storage
 from rlhealth.assembly.merging import merge
 from rlhealth.assembly.routing import Trials
 from rlhealth.config import Config
@@ -49,9 +49,19 @@ def find_groups(
     return groups, errors
 
 
-def scan_paths(paths: Sequence[str], config: Config, execute: Executor = one_by_one) -> Report:
+def scan_paths(
+    paths: Sequence[str],
+    config: Config,
+    execute: Executor = one_by_one,
+    baseline: Sequence[str] = (),
+) -> Report:
     groups, errors = find_groups(paths, config)
-    return collect(paths, execute(groups, config), errors)
+    report = collect(paths, execute(groups, config), errors)
+    return (
+        regression.against(report, scan_paths(baseline, config, execute), config)
+        if baseline
+        else report
+    )
 
 
 def collect(paths: Sequence[str], outcomes: Iterable[Outcome], errors: list[ScanError]) -> Report:

@@ -66,7 +66,9 @@ class Signals:
             if (meaning := meaning_of(name, run.framework, overrides))
         ]
         logged = {track.meaning.signal for track in tracks}
-        for signal in set(known.always_logs) - logged:
+        only_csv = all(track.series.source.endswith(".csv") for track in tracks)
+        expected = () if known.csv_drops_late_metrics and only_csv else known.always_logs
+        for signal in set(expected) - logged:
             nothing = Series(signal, np.zeros(0, np.int64), np.zeros(0), "steps", run.path)
             tracks.append(Track(Meaning(signal), nothing))
         return cls(tracks, run.hyperparameters)

@@ -28,11 +28,25 @@ def scan(
         list[str] | None,
         typer.Option(metavar="SIGNAL", help="Fail a run that never logged SIGNAL. Repeatable."),
     ] = None,
+    baseline: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="Fail if the runs are worse than these. Repeatable."),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            "--jobs", "-j", min=1, metavar="N", help="Processes to use. By default, as many as pay."
+        ),
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Spread the runs over this Ray cluster.")
+    ] = None,
 ) -> None:
     """Find the runs under each PATH and judge them."""
     from rlhealth import scanning
     from rlhealth.cli.output import deliver, targets
     from rlhealth.cli.progress import tracked
+    from rlhealth.executors import executor
 
     to = targets(format, output, report, paths)
     loaded = options.configure(
@@ -45,10 +59,12 @@ def scan(
         min_return=min_return,
         require=require,
     )
+    execute = executor(jobs, ray)
     result = scanning.scan_paths(
         paths,
         loaded,
-        lambda groups, config: tracked(scanning.one_by_one(groups, config), len(groups)),
+        lambda groups, config: tracked(execute(groups, config), len(groups)),
+        baseline or (),
     )
     raise typer.Exit(
         deliver(result, to, loaded.options.fail_on, loaded.options.allow_unknown, verbose)

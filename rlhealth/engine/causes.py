@@ -33,6 +33,8 @@ def _can_cause(cause: Placed, effect: Placed) -> bool:
     later = _compare(cause, effect)
     if effect.rule.name in cause.rule.follows:
         return (later, cause.rule.stage, cause.rule.name) < (0, effect.rule.stage, effect.rule.name)
+    if effect.throughout:
+        return cause.share != math.inf
     if cause.finding.step is None or effect.finding.step is None:
         # A crash names no onset: what it reveals may have been there long before.
         return cause.share != math.inf or effect.finding.step is None

@@ -10,7 +10,7 @@ from rlhealth.report import Curve
 from rlhealth.signals import Track
 
 _BUCKETS = 150
-_MEANS = 60
+_MEANS = 100
 
 
 def thinned(series: Series, keep: int) -> Curve:

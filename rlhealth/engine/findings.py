@@ -9,7 +9,7 @@ import numpy as np
 
 from rlhealth import wording
 from rlhealth.engine import curves
-from rlhealth.engine.detectors import Hit
+from rlhealth.engine.detectors.base import Hit
 from rlhealth.engine.matching import Match
 from rlhealth.engine.schema import Rule
 from rlhealth.engine.templates import fill
@@ -38,6 +38,7 @@ class Placed:
     rule: Rule
     share: float | None = None  # of the way through its series; infinite for a fatal crash
     interval: float = 0.0  # how much earlier than its onset it may really have begun, in steps
+    throughout: bool = False
     time: float | None = None
     line: tuple[str, int] | None = None
 
@@ -132,6 +133,7 @@ def _placed_on_track(finding: Finding, rule: Rule, track: Track, hit: Hit) -> Pl
         rule,
         share=float(series.steps[at] - series.steps[0]) / span if span else 1.0,
         interval=max(0.1 * span, float(series.steps[at] - (series.steps[at - 1] if at else 0))),
+        throughout=hit.throughout,
         time=None if series.times is None else float(series.times[at]),
         line=None if series.lines is None else (series.source, int(series.lines[at])),
     )

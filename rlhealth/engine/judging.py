@@ -58,7 +58,7 @@ def judge(
             ignored=dict(silenced),
             hints=_hints(active, matcher) if verdict == "unknown" and not run.crashes else (),
             notes=_notes(run, verdict),
-            hyperparameters=run.hyperparameters,
+            hyperparameters=run.hyperparameters or signals.settings,
         )
         return _with_progress(report, signals)
 

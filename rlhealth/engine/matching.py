@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from rlhealth.engine import text
-from rlhealth.engine.detectors import Detector, Hit
+from rlhealth.engine.detectors.base import Detector, Hit
 from rlhealth.engine.schema import Block, Condition, Rule
 from rlhealth.record import Crash, Fact, Notice, Run
 from rlhealth.signals import Signals, Track

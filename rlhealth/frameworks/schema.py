@@ -31,6 +31,7 @@ class Framework(_Table, frozen=True, kw_only=True):
     event_clocks: dict[str, Axis] = {}  # the same, where an event file's own step is a poor one
     always_logs: tuple[str, ...] = ()  # signals whose absence means that nothing happened
     events_drop_nan: bool = False
+    csv_drops_late_metrics: bool = False  # its header is fixed by the first row
     ignore: tuple[str, ...] = ()  # names whose words would mislead
     signals: dict[str, tuple[str | Metric, ...]] = {}
 

@@ -1,0 +1,78 @@
+"""Whether, when and how finitely a signal was logged."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rlhealth.engine.detectors.base import Detector, Hit
+from rlhealth.signals import Signals, Track
+
+
+class NonFinite(Detector, frozen=True, kw_only=True):
+    lasting: int = 0  # the last so many points must all be bad; 0 takes any point
+    max_spells: int | None = None  # more separate spells than this look like a placeholder
+    after_finite: bool = False  # a finite point must come first
+
+    def has_enough(self, track: Track, signals: Signals) -> bool:
+        return len(track.series.values) >= max(1, self.min_points)
+
+    def find(self, track: Track, signals: Signals) -> Hit | None:
+        if track.finite is None:
+            return None
+        bad = ~np.isfinite(track.series.values)
+        spells = np.flatnonzero(np.diff(bad.astype(np.int8), prepend=0) > 0)
+        if self.lasting and (len(bad) < self.lasting or not bad[-self.lasting :].all()):
+            return None
+        if self.max_spells is not None and len(spells) > self.max_spells:
+            return None
+        if self.after_finite and not len(track.values):
+            return None
+        first = spells[-1] if self.lasting else spells[0]
+        return Hit(int(first), {"bad": int(bad.sum()), "points": len(bad)})
+
+
+class Vanished(Detector, frozen=True, kw_only=True):
+    lasting: int = 3  # reports of the same policy that must follow its last point
+
+    def find(self, track: Track, signals: Signals) -> Hit | None:
+        if not track.hides_nan:
+            return None
+        first, last = track.series.steps[0], track.series.steps[-1]
+        for other in (other for tracks in signals.tracks.values() for other in tracks):
+            if not other.hides_nan or other.meaning.policy != track.meaning.policy:
+                continue
+            start, end = np.searchsorted(other.steps, [first, last + 1])
+            in_step = 0 < end - start <= 1.1 * len(track.steps)  # else it was always the rarer one
+            if in_step and len(other.steps) - end >= self.lasting:
+                return Hit(
+                    len(track.series.steps),
+                    {"missed": len(other.steps) - end},
+                    int(other.steps[end]),
+                )
+        return None
+
+
+class Logged(Detector, frozen=True, kw_only=True):
+    max_points: int | None = None
+
+    def find(self, track: Track, signals: Signals) -> Hit | None:
+        if self.max_points is not None and len(track.values) > self.max_points:
+            return None
+        return Hit(0, {"points": len(track.values)})
+
+
+class Absent(Detector, frozen=True, kw_only=True):
+    def has_enough(self, track: Track, signals: Signals) -> bool:
+        return True
+
+    def find(self, track: Track, signals: Signals) -> Hit | None:
+        return None if len(track.series.values) else Hit(0, {})
+
+
+class StartsLate(Detector, frozen=True, kw_only=True):
+    share: float = 0.25  # of its last step
+
+    def find(self, track: Track, signals: Signals) -> Hit | None:
+        first, last = track.steps[0], track.steps[-1]
+        interval = (last - first) / max(1, len(track.steps) - 1)
+        return Hit(0, {}) if first - 2 * interval > self.share * last else None
