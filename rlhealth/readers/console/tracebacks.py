@@ -192,7 +192,7 @@ class Tracebacks:
         if not stripped:
             message.blanks += 1
             return True
-        if place := syntax.PYTEST_PLACE.match(stripped[:600]):
+        if len(last.frames) < _MOST_FRAMES and (place := syntax.PYTEST_PLACE.match(stripped[:600])):
             code = next((seen for seen in reversed(last.before) if seen.strip(" ^~")), "")
             last.frames.append(Frame(place[1], int(place[2]), "", _code(code)))
             return True
