@@ -20,7 +20,7 @@ from rlhealth.readers.skipped import Skipped
 from rlhealth.record import Integers, Log, Series, Setting
 from rlhealth.wording import counted
 
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 4 << 20
 BULK_BYTES = 6 << 20  # below this, importing pandas takes longer than it saves
 _RECENT_ROWS = 100
 
