@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -43,17 +44,17 @@ class Options(
 class Config:
     """Checked options, with the rules that they ask for."""
 
-    def __init__(
-        self, options: Options | None = None, folder: Path | None = None, origin: str = ""
-    ) -> None:
+    def __init__(self, options: Options | None = None, folder: Path | None = None) -> None:
         self.options = options = options or Options()
         self.folder = (folder or Path()).absolute()  # paths in the file count from here
-        self.rule_folders = folders = [self.folder / name for name in options.rule_folders]
-        changed = folders or options.thresholds
-        self.rules: Rules = load_rules(folders, options.thresholds) if changed else builtin_rules()
+        self.rule_folders = [self.folder / name for name in options.rule_folders]
+        changed = self.rule_folders or options.thresholds
+        self.rules: Rules = (
+            load_rules(self.rule_folders, options.thresholds) if changed else builtin_rules()
+        )
         self.overrides: Overrides = tuple(options.signals.items())
         for problem in self._problems():
-            raise RlhealthError(f"{origin}: {problem}" if origin else problem)
+            raise RlhealthError(problem)
 
     def _problems(self) -> Iterator[str]:
         options, signals = self.options, common().signal
@@ -107,20 +108,28 @@ class Config:
         return any(fnmatchcase(part, pattern) for part in parts)
 
 
-def load_config(path: str | os.PathLike[str] | None = None, **flags: Any) -> Config:
-    """Reads `path`, or else the nearest file at or above the working folder. Flags win."""
+def load_config(
+    path: str | os.PathLike[str] | None = None, outputs: Iterable[Path] = (), **flags: Any
+) -> Config:
+    """Reads `path`, or else the nearest file at or above the working folder. Flags win.
+
+    The `outputs` are excluded, so that last night's report is not read as a log.
+    """
     file, table = _nearest() if path is None else (Path(path), _table(Path(path)) or {})
-    origin = str(file or "")
-    options = convert(table, Options, origin)
-    Config(
-        options, file and file.parent, origin
-    ) if file and flags else None  # blame the right source
-    given = {name: value for name, value in flags.items() if value is not None}
-    if "select" in given:  # or the file could silence what the flag asks for
-        given.setdefault("ignore", ())
-    return Config(
-        msgspec.structs.replace(options, **given), file and file.parent, "" if flags else origin
-    )
+    options = convert(table, Options, str(file))
+    try:
+        config = Config(options, file and file.parent)
+    except RlhealthError as error:
+        raise RlhealthError(f"{file}: {error}" if file else str(error)) from None
+    if "select" in flags:  # or the file could silence what the flag asks for
+        flags.setdefault("ignore", ())
+    elif "ignore" in flags:
+        flags["ignore"] += options.ignore
+    if written := tuple(
+        glob.escape(Path(os.path.abspath(output)).as_posix()) for output in outputs
+    ):
+        flags["exclude"] = options.exclude + written
+    return Config(msgspec.structs.replace(options, **flags), config.folder) if flags else config
 
 
 def _table(file: Path) -> dict[str, Any] | None:

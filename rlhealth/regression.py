@@ -12,10 +12,11 @@ from rlhealth.config import Config
 from rlhealth.engine.judging import judge
 from rlhealth.errors import RlhealthError
 from rlhealth.record import Fact, Floats, Run
-from rlhealth.report import VERDICTS, Comparison, Curve, Report, RunReport, ScanError
+from rlhealth.report import VERDICTS, Comparison, Curve, Report, RunReport, ScanError, Verdict
 from rlhealth.signals import Signals
 from rlhealth.wording import counted, extent, number
 
+_VERDICT_OF: dict[str, Verdict] = {"error": "unhealthy", "warning": "suspect"}
 _CONFIDENCE = 0.95
 _WINDOW = 0.25  # the last share of the common steps, over which returns are averaged
 _REACH = 0.9  # a run that ends before this share of the common steps is left out
@@ -118,11 +119,8 @@ def _regressed(run: RunReport, comparison: Comparison, config: Config) -> RunRep
     ignored, severities = config.ignored(run.path), config.options.severity
     added = judge(facts, Signals([], {}), config.rules, ignored, severities)
     numbered = [replace(one, id=len(run.findings) + one.id) for one in added.findings]
-    verdict = (
-        run.verdict
-        if added.verdict == "unknown"
-        else min(run.verdict, added.verdict, key=VERDICTS.index)
-    )
+    raised = [_VERDICT_OF[one.severity] for one in added.findings if one.severity in _VERDICT_OF]
+    verdict = min([run.verdict, *raised], key=VERDICTS.index)
     return replace(
         run,
         verdict=verdict,

@@ -8,7 +8,8 @@ from dataclasses import replace
 from rlhealth.assembly.merging import merge
 from rlhealth.assembly.separation import says_something, separate
 from rlhealth.discovery import Group, LogFile
-from rlhealth.frameworks.meanings import Overrides
+from rlhealth.frameworks import recognise
+from rlhealth.frameworks.meanings import Overrides, meaning_of
 from rlhealth.record import Log, Run
 
 
@@ -16,6 +17,12 @@ def assemble(group: Group, logs: Sequence[tuple[LogFile, Log]], overrides: Overr
     """Files with no training signal, no crash and no known name make no run."""
     certain = [_renamed(file, log) for file, log in logs if file.certain]
     loose = [_renamed(file, log) for file, log in logs if not file.certain]
+    if not group.named and any(log.facts for log in loose):
+        framework = recognise(series.name for _, log in logs for series in log.series)
+        loose = [
+            replace(log, facts=[]) if _is_other_data(log, framework, overrides) else log
+            for log in loose
+        ]
     runs = [
         merge(path, part, overrides)
         for path, part in separate(group.path, certain, loose, overrides)
@@ -24,6 +31,13 @@ def assemble(group: Group, logs: Sequence[tuple[LogFile, Log]], overrides: Overr
         return runs
     known = {log.path for log in certain}
     return [run for run in runs if known & set(run.files) or says_something(run, overrides)]
+
+
+def _is_other_data(log: Log, framework: str | None, overrides: Overrides) -> bool:
+    """The flaws of a table with no signal in it, such as a data set, are not the run's."""
+    if log.format not in ("csv", "json"):
+        return False
+    return not any(meaning_of(series.name, framework, overrides) for series in log.series)
 
 
 def _renamed(file: LogFile, log: Log) -> Log:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlhealth import frameworks
 from rlhealth.assembly import restarts
 from rlhealth.assembly.clocks import clock_episodes, clock_events, clock_rows
 from rlhealth.frameworks import common, recognise
@@ -25,6 +26,11 @@ def merge(path: str, logs: list[Log], overrides: Overrides) -> Run:
     framework = recognise(series.name for log in logs for series in log.series)
     run = Run(path, framework, [log.path for log in logs])
     crashes = []
+    if frameworks.framework(framework).csv_drops_late_metrics and any(
+        log.format == "json" and log.series for log in logs
+    ):
+        # A lesser copy, whose columns even shift when a trial resumes.
+        logs = [log for log in logs if not log.path.endswith("progress.csv")]
     rows = {
         log.path: clock_rows(log.series, framework)
         for log in logs

@@ -13,7 +13,7 @@ def explain(
     files: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE]...", help="Tracebacks or console logs; - or a pipe for standard input."
+            metavar="FILE", help="Tracebacks or console logs; - or a pipe for standard input."
         ),
     ] = None,
     run: Annotated[
@@ -33,12 +33,16 @@ def explain(
     ignore: options.Ignore = None,
 ) -> None:
     """Explain a traceback or any other pasted output."""
-    from rlhealth import readers, scanning
+    from rlhealth import readers, scanning, storage
     from rlhealth.cli.output import deliver, targets
     from rlhealth.record import Log
 
     def read(path: str) -> Log:
-        return readers.read_pipe(sys.stdin.buffer, path) if path == "-" else readers.read_log(path)
+        if path == "-":
+            return readers.read_pipe(sys.stdin.buffer, path)
+        if storage.is_folder(path):
+            raise RlhealthError("this is a folder: `rlhealth scan` takes those")
+        return readers.read_log(path)
 
     if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise RlhealthError("explain needs a FILE or a pipe; to paste, give - and end with Ctrl-D")

@@ -11,7 +11,7 @@ def inspect(
     path: Annotated[str, typer.Argument(metavar="PATH", help="A log folder, file or URL.")],
     config: options.ConfigFile = None,
 ) -> None:
-    """Show a run's files and series, and which signal each series is taken for."""
+    """Show a run's files, series and signals."""
     from rlhealth import scanning
     from rlhealth.cli.output import complain, show, terminal_style
     from rlhealth.pipeline import read_group

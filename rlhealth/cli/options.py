@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 _FAIL_ON = ("error", "warning", "never")
 
-Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Log folders, files or URLs.")]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH", help="Log folders, files or URLs.")]
 Format = Annotated[
     str, typer.Option("--format", metavar="F", help="text, json, junit, github, markdown or html.")
 ]
@@ -53,7 +54,7 @@ Ignore = Annotated[
 ]
 
 
-def configure(file: Path | None, **flags: Any) -> "Config":
+def configure(file: Path | None, outputs: Iterable[Path] = (), **flags: Any) -> "Config":
     """A flag that was not given leaves the file's value alone."""
     from rlhealth.config import load_config
 
@@ -62,4 +63,6 @@ def configure(file: Path | None, **flags: Any) -> "Config":
     for name, value in flags.items():
         if isinstance(value, list):
             flags[name] = tuple(filter(None, map(str.strip, ",".join(value).split(","))))
-    return load_config(file, **{n: v for n, v in flags.items() if v is not None and v is not False})
+    return load_config(
+        file, outputs, **{n: v for n, v in flags.items() if v is not None and v is not False}
+    )

@@ -12,7 +12,7 @@ from rlhealth.wording import counted, unknown
 
 def rules(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="The rule to show in full.")
+        str | None, typer.Argument(metavar="NAME", help="The rule to show in full.")
     ] = None,
     test: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Run the examples of the rules in DIR.")

@@ -51,6 +51,7 @@ def scan(
     to = targets(format, output, report, paths)
     loaded = options.configure(
         config,
+        [target.file for target in to if target.file],
         fail_on=fail_on,
         allow_unknown=allow_unknown,
         select=select,

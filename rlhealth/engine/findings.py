@@ -147,6 +147,9 @@ def _metric_values(track: Track, hit: Hit, signals: Signals) -> dict[str, object
         "span": wording.extent(int(series.steps[-1]), series.axis),
         "value": float(series.values[hit.at]) if hit.step is None else None,
     }
+    for returns in signals.beside(track, "return")[:1]:
+        if len(returns.values) and returns is not track:
+            values |= {"return_metric": returns.series.name, "mean_return": returns.values.mean()}
     name = "eval_length" if track.meaning.signal == "eval_return" else "episode_length"
     for length in signals.beside(track, name):
         late = length.values[len(length.values) // 2 :]

@@ -37,7 +37,7 @@ def judge(
                 else:
                     placed.append(_with_severity(one, (severities or {}).get(name)))
         found = causes.chain(placed)
-        verdict = _verdict(found, signals)
+        verdict = _verdict(found, rules, signals)
         active = [rule for name, rule in rules.items() if name not in ignored]
         report = RunReport(
             path=run.path,
@@ -101,14 +101,15 @@ def _with_severity(placed: findings.Placed, severity: Severity | None) -> findin
     return replace(placed, finding=replace(placed.finding, severity=severity, fatal=fatal))
 
 
-def _verdict(found: tuple[Finding, ...], signals: Signals) -> Verdict:
-    severities = {finding.severity for finding in found}
-    if "error" in severities:
+def _verdict(found: tuple[Finding, ...], rules: Mapping[str, Rule], signals: Signals) -> Verdict:
+    if any(finding.severity == "error" for finding in found):
         return "unhealthy"
-    if "warning" in severities:
-        return "suspect"
-    vital = (name for name, signal in common().signal.items() if signal.vital)
-    return "healthy" if any(signals.has(name) for name in vital) else "unknown"
+    warned = [rules[finding.rule] for finding in found if finding.severity == "warning"]
+    vital = any(signals.has(name) for name, signal in common().signal.items() if signal.vital)
+    # That a file is damaged says nothing of the training, so it must not pass for a judgement.
+    if not vital and all(rule.fact for rule in warned):
+        return "unknown"
+    return "suspect" if warned else "healthy"
 
 
 def _unchecked(rule: Rule, signals: Signals) -> Unchecked | None:
@@ -126,7 +127,8 @@ def _unchecked(rule: Rule, signals: Signals) -> Unchecked | None:
     if probes:
         return Unchecked(rule.name, "too little data")
     wanted = rule.metric[0].signals[0].replace("_", " ")
-    return Unchecked(rule.name, f"no {wanted} was logged", rule.log)
+    plural = wanted.endswith("s") and not wanted.endswith("ss")
+    return Unchecked(rule.name, f"no {wanted} {'were' if plural else 'was'} logged", rule.log)
 
 
 def _hints(rules: list[Rule], matcher: Matcher) -> tuple[Hint, ...]:

@@ -1,0 +1,41 @@
+import ast
+
+import rlhealth
+from tests.logs import ROOT
+
+# A module may import its own package and those on earlier lines.
+LAYERS = [
+    {"errors", "record", "wording"},
+    {"report", "storage", "frameworks"},
+    {"readers", "signals", "validation"},
+    {"discovery", "engine", "sweeps"},
+    {"assembly", "config", "reports"},
+    {"expectations", "regression"},
+    {"pipeline"},
+    {"scanning", "pool"},
+    {"api", "watching"},
+    {"integrations"},
+    {"executors"},
+    {"cli"},
+    {"__init__", "__main__"},
+]
+LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "rlhealth":
+            yield from node.module.split(".")[1:2] or [alias.name for alias in node.names]
+
+
+def test_imports_point_one_way():
+    wrong = []
+    for path in (ROOT / "rlhealth").rglob("*.py"):
+        own = path.relative_to(ROOT / "rlhealth").parts[0].removesuffix(".py")
+        others = set(imports_of(path)) - {own, "__version__"}
+        wrong += [(path.name, other) for other in others if LEVEL[other] >= LEVEL[own]]
+    assert wrong == []
+
+
+def test_every_public_name_resolves():
+    assert [getattr(rlhealth, name).__name__ for name in rlhealth.__all__] == rlhealth.__all__
