@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 from rlhealth import storage
 from rlhealth.config import Config
@@ -20,6 +22,7 @@ _MEGABYTE = 0.01
 _FORK = 0.05
 _SPAWN = 0.6
 _MOST_WORKERS = 32  # each holds a run in memory, and the machine may be busy training
+_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # a container sees all the cores of its host
 
 
 def executor(jobs: int | None, ray_address: str | None) -> Executor:
@@ -84,4 +87,9 @@ def _cost(path: str) -> float:
 
 def usable_cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:
+        allowed, period = map(int, _QUOTA.read_text().split())
+    except (OSError, ValueError):  # no container, or `max`
+        return cores
+    return min(cores, math.ceil(allowed / period))

@@ -89,7 +89,7 @@ def _outcome(ray: Any, ready: Any, group: Group) -> Outcome:
 
 def _one_line(error: BaseException) -> str:
     error = getattr(error, "cause", None) or error
-    return " ".join(str(error).split())[:300] or type(error).__name__
+    return " ".join(str(error).split()) or type(error).__name__
 
 
 def _task() -> Callable[[bytes, bytes], Outcome | str]:
@@ -113,7 +113,7 @@ def _task() -> Callable[[bytes, bytes], Outcome | str]:
 
 def scan_from(group: Group, config: Config, folder: str) -> Outcome:
     """Relative paths count from the folder in which the scan was started."""
-    paths = [file.path for file in group.files]
+    paths = [group.path, *(file.path for file in group.files)]
     try:
         if not all(storage.is_url(path) or os.path.isabs(path) for path in paths):
             os.chdir(folder)
