@@ -75,12 +75,21 @@ class Signals:
 
     def select(self, signal: str, statistics: Iterable[str] = ("mean",)) -> list[Track]:
         """The signal's tracks, or those of the first stand-in that has any points."""
-        names = (signal, *common().signal[signal].stand_ins)
-        name = next((name for name in names if self.has(name)), signal)
-        return [t for t in self.tracks.get(name, []) if t.meaning.statistic in statistics]
+        tracks = self._serving.get(signal)
+        return [t for t in tracks if t.meaning.statistic in statistics] if tracks else []
 
     def has(self, signal: str) -> bool:
         return any(len(track.series.values) for track in self.tracks.get(signal, []))
+
+    @cached_property
+    def _serving(self) -> dict[str, list[Track]]:
+        serving = dict(self.tracks)
+        for name, signal in common().signal.items():
+            if signal.stand_ins and (
+                found := next(filter(self.has, (name, *signal.stand_ins)), None)
+            ):
+                serving[name] = self.tracks[found]
+        return serving
 
     def beside(
         self, track: Track | None, signal: str, statistics: Iterable[str] = ("mean",)

@@ -21,9 +21,12 @@ class _Clock(NamedTuple):
     rows: Integers
     readings: Integers
     axis: Axis
+    on_every_row: bool
 
     def latest(self, rows: Integers) -> Integers:
         """The index of the latest reading at or before each row."""
+        if self.on_every_row:
+            return rows
         return np.maximum(np.searchsorted(self.rows, rows, side="right") - 1, 0)
 
 
@@ -42,10 +45,11 @@ def _clock_table(series: list[Series], framework_name: str | None) -> list[Serie
         (by_ending.get(name), known.step_axis if axis == "steps" else axis)
         for name, axis in common().clocks.items()
     ]
-    clocks = _usable([*_named(series, known.clocks, framework_name), *general])
     wall = next((by_ending[name] for name in common().wall_clocks if name in by_ending), None)
     row_count = 1 + max((int(one.steps[-1]) for one in series if len(one.steps)), default=0)
-    dense = _on_best_clock(np.arange(row_count), clocks)  # most columns fill every row
+    clocks = _usable([*_named(series, known.clocks, framework_name), *general], row_count)
+    every_row = next((c.rows for c in clocks if c.on_every_row), np.arange(row_count))
+    dense = _on_best_clock(every_row, clocks)  # most columns fill every row
     clocked = []
     for one in series:
         steps, axis = dense if len(one.steps) == row_count else _on_best_clock(one.steps, clocks)
@@ -72,25 +76,30 @@ def _named(
     ]
 
 
-def _usable(candidates: list[tuple[Series | None, Axis]]) -> list[_Clock]:
+def _usable(candidates: list[tuple[Series | None, Axis]], row_count: int = 0) -> list[_Clock]:
     """A clock counts in whole numbers and goes forward; "steps" may be an episode's length."""
     clocks = []
     for series, axis in candidates:
         if series is None:
             continue
-        series = series.take(np.abs(series.values) < _LARGEST_STEP)
+        if not (sound := np.abs(series.values) < _LARGEST_STEP).all():
+            series = series.take(sound)
         readings = series.values.astype(np.int64)
         changes = np.diff(readings)
         forward, back = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
         advances = len(readings) == 1 or forward > 4 * back
         if advances and np.array_equal(readings, series.values):
-            clocks.append(_Clock(series.steps, readings, axis))
+            clocks.append(_Clock(series.steps, readings, axis, len(readings) == row_count))
+            if clocks[-1].on_every_row:  # no row is left for a worse one
+                break
     return clocks
 
 
 def _on_best_clock(rows: Integers, clocks: list[_Clock]) -> tuple[Integers, Axis]:
     """The first clock printed on the same rows, or else the first that is read often enough."""
     for clock in clocks:
+        if clock.rows is rows:
+            return clock.readings, clock.axis
         index = clock.latest(rows)
         if 2 * np.count_nonzero(clock.rows[index] == rows) >= len(rows):
             return clock.readings[index], clock.axis

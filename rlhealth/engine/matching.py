@@ -60,6 +60,8 @@ class Matcher:
 
     def _text(self, rule: Rule) -> Iterator[Match]:
         """For each crash, the first block that matches; then the first that matches loose lines."""
+        if not (self._crashes or self._run.notices):
+            return
         for crash in self._crashes:
             for block in rule.text:
                 captured = crash.match(block, self.lines)
