@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import tensorboard_data_server
+import tensorboard_data_server  # type: ignore[import-untyped]
 
 from benchmarks.timing import Command
 

@@ -24,6 +24,12 @@ from rlhealth.scanning import Executor
 
 _CONNECT_SECONDS = 5
 _MOST_PENDING = 1000
+_SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Left alone, Ray tries a port that is open but not its own 20 times, for 40 seconds each.
+    "RAY_NUM_REDIS_GET_RETRIES": "1",
+    "RAY_py_gcs_connect_timeout_s": "10",
+}
 
 
 def on_ray(address: str, jobs: int | None) -> Executor:
@@ -50,7 +56,8 @@ def _host_and_port(address: str) -> tuple[str, int]:
 
 
 def _scan(address: str, jobs: int, groups: Sequence[Group], config: Config) -> Iterator[Outcome]:
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    for name, value in _SETTINGS.items():
+        os.environ.setdefault(name, value)
     ray: Any = importlib.import_module("ray")
     try:
         ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)

@@ -90,4 +90,7 @@ def test_a_closed_port(in_sweep):
 def test_a_port_that_is_not_ray(in_sweep):
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"127.0.0.1:{server.getsockname()[1]}"
-        assert f"Ray at {address}" in one_line_error("--ray", address, env=RAY_ENVIRONMENT)
+        code, _, errors = rlhealth("scan", "runs", "--ray", address, env=RAY_ENVIRONMENT)
+    assert code == 2
+    assert "Traceback" not in errors
+    assert f"cannot use Ray at {address}" in errors.splitlines()[-1]  # after Ray's own warnings
