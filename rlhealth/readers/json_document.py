@@ -8,9 +8,9 @@ from typing import Any
 
 from rlhealth.errors import UnreadableLog
 from rlhealth.readers import limits
-from rlhealth.readers.hyperparameters import flattened
 from rlhealth.readers.json_rows import JsonRows, Row
-from rlhealth.readers.layout import metric_name
+from rlhealth.readers.rows.hyperparameters import flattened
+from rlhealth.readers.table.layout import metric_name
 from rlhealth.record import Log
 
 _GAP = re.compile(r"(?:[\s,]|//.*)*")

@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
-from rlhealth.readers.blocks import blocks, whole_text
 from rlhealth.readers.json_document import read_document
 from rlhealth.readers.json_rows import JsonRows, Row, collector_paused, parse
+from rlhealth.readers.rows.blocks import blocks, whole_text
 from rlhealth.record import Log
 
 BLOCK_BYTES = 4 << 20

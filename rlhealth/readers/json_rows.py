@@ -14,10 +14,10 @@ import msgspec
 import numpy as np
 
 from rlhealth.readers import limits
-from rlhealth.readers.columns import Column, Columns
-from rlhealth.readers.hyperparameters import flattened
-from rlhealth.readers.points import places_of
-from rlhealth.readers.skipped import Skipped
+from rlhealth.readers.rows.columns import Column, Columns
+from rlhealth.readers.rows.hyperparameters import flattened
+from rlhealth.readers.rows.points import places_of
+from rlhealth.readers.rows.skipped import Skipped
 from rlhealth.record import Integers, Log, Setting
 
 Row = dict[str, Any]

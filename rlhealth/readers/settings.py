@@ -7,10 +7,11 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from rlhealth.errors import UnreadableLog
-from rlhealth.readers import limits, literals
-from rlhealth.readers.blocks import whole_text
-from rlhealth.readers.hyperparameters import flattened
+from rlhealth.readers import limits
 from rlhealth.readers.json_rows import parse
+from rlhealth.readers.rows import literals
+from rlhealth.readers.rows.blocks import whole_text
+from rlhealth.readers.rows.hyperparameters import flattened
 from rlhealth.record import Log, Setting
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import re
 from typing import BinaryIO
 
 from rlhealth.errors import UnreadableLog
-from rlhealth.readers.blocks import whole_text
 from rlhealth.readers.json_document import sequence
 from rlhealth.readers.json_rows import JsonRows, parse
+from rlhealth.readers.rows.blocks import whole_text
 from rlhealth.record import Log
 
 _HISTORY = re.compile(r'"log_history"\s*:\s*\[')

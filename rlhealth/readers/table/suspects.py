@@ -6,9 +6,9 @@ import math
 import re
 from collections.abc import Sequence
 
-from rlhealth.readers import literals
 from rlhealth.readers.cells import number
-from rlhealth.readers.layout import is_value
+from rlhealth.readers.rows import literals
+from rlhealth.readers.table.layout import is_value
 
 _SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|average|mean):?\s*", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"^(?:-?\d+\.\d+(?:e[-+]\d+)?|-?\d{1,7}|nan)$", re.MULTILINE)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rlhealth.readers import limits
-from rlhealth.readers.literals import open_brackets
+from rlhealth.readers.rows.literals import open_brackets
 
 _COMMENT = re.compile(r'"?#[ {]')
 

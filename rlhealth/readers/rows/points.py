@@ -11,7 +11,7 @@ from itertools import chain, pairwise
 import msgspec
 import numpy as np
 
-from rlhealth.readers import literals
+from rlhealth.readers.rows import literals
 from rlhealth.record import Floats, Integers
 
 Points = tuple[Integers, Floats]

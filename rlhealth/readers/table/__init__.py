@@ -9,14 +9,16 @@ from typing import BinaryIO
 
 import numpy as np
 
-from rlhealth.readers import limits, literals, spreadsheet, suspects
-from rlhealth.readers.blocks import Block, blocks
-from rlhealth.readers.bulk import bulk_of
-from rlhealth.readers.columns import Columns
-from rlhealth.readers.layout import SAMPLED_ROWS, Layout, distinct, is_value, layout_of
-from rlhealth.readers.points import places_of, plain_numbers
-from rlhealth.readers.records import Record, records
-from rlhealth.readers.skipped import Skipped
+from rlhealth.readers import limits
+from rlhealth.readers.rows import literals, spreadsheet
+from rlhealth.readers.rows.blocks import Block, blocks
+from rlhealth.readers.rows.columns import Columns
+from rlhealth.readers.rows.points import places_of, plain_numbers
+from rlhealth.readers.rows.skipped import Skipped
+from rlhealth.readers.table import suspects
+from rlhealth.readers.table.bulk import bulk_of
+from rlhealth.readers.table.layout import SAMPLED_ROWS, Layout, distinct, is_value, layout_of
+from rlhealth.readers.table.records import Record, records
 from rlhealth.record import Integers, Log, Series, Setting
 from rlhealth.wording import counted
 

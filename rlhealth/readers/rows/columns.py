@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rlhealth.readers import limits, literals, spreadsheet
+from rlhealth.readers import limits
 from rlhealth.readers.cells import number
-from rlhealth.readers.points import (
+from rlhealth.readers.rows import literals, spreadsheet
+from rlhealth.readers.rows.points import (
     STATISTICS,
     Points,
     floats_of,

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePosixPath
 
-from rlhealth.readers import limits, literals, spreadsheet
+from rlhealth.readers import limits
 from rlhealth.readers.cells import number
-from rlhealth.readers.records import records
+from rlhealth.readers.rows import literals, spreadsheet
+from rlhealth.readers.table.records import records
 from rlhealth.record import Setting
 
 _DELIMITERS = ",;\t|"

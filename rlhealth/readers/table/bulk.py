@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlhealth.readers.blocks import Block
+from rlhealth.readers.rows.blocks import Block
 from rlhealth.record import Floats, Integers
 
 
