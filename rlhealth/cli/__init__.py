@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import rlhealth
-from rlhealth.cli import explain, inspect, rules, scan
+from rlhealth.cli import explain, inspect, rules, scan, watch
 from rlhealth.errors import RlhealthError
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 passed, 1 a finding at or above --fail-on, 2 could not judge.",
 )
-for command in (scan.scan, explain.explain, inspect.inspect, rules.rules):
+for command in (scan.scan, explain.explain, watch.watch, inspect.inspect, rules.rules):
     app.command()(command)
 
 

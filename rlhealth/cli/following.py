@@ -1,0 +1,113 @@
+"""The loop of `rlhealth watch`, and where its news goes."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from rlhealth.cli.output import Target, complain, deliver, show, terminal_style
+from rlhealth.cli.stopping import StopRequest
+from rlhealth.config import Config
+from rlhealth.report import Report
+from rlhealth.reports import Style, news, render
+from rlhealth.reports.safety import defused, one_line
+from rlhealth.watching.changes import NewRun, News
+from rlhealth.watching.files import SETTLE_SECONDS
+from rlhealth.watching.watcher import Watcher
+
+Display = Callable[[Sequence[News], Watcher], None]
+
+# Large logs are looked at less often, to leave the processor to the training.
+_REST_PER_WORK, _LONGEST_REST = 4, 30.0
+
+
+def follow(
+    paths: Sequence[str],
+    config: Config,
+    format: str,
+    interval: float,
+    exit_on_fatal: bool,
+    stop: StopRequest,
+) -> tuple[Report, bool]:
+    """Gives the final report, and whether it was a dead run that ended the watch."""
+    watcher = Watcher(paths, config)
+    on_screen = format == "text" and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    dead: list[str] = []
+    with suppress(BrokenPipeError), _screen() if on_screen else _lines(format) as display:
+        display(watcher.poll(time.monotonic()), watcher)
+        if not (watcher.statuses or on_screen):
+            complain(f"waiting for a run in {', '.join(paths)}")
+        rest = min(interval, SETTLE_SECONDS)
+        while not (dead or stop.made):
+            stop.sleep(rest)
+            began = time.process_time()
+            display(watcher.poll(time.monotonic()), watcher)
+            dead = watcher.dead if exit_on_fatal else []
+            work = time.process_time() - began
+            rest = max(interval, min(_REST_PER_WORK * work, _LONGEST_REST))
+        if watcher.files.in_doubt and not dead:
+            time.sleep(SETTLE_SECONDS)
+            display(watcher.poll(time.monotonic()), watcher)
+    for path in dead:
+        complain(f"{path} cannot recover")
+    return watcher.report(), bool(dead)
+
+
+def finish(report: Report, to: Sequence[Target], config: Config, verbose: bool) -> int:
+    """As `scan` ends, but that JSON on standard output is one more line."""
+    options = config.options
+    if to[0].format == "json":
+        show(news.event_line("report", json.loads(render(report, "json", Style()))))
+        to = to[1:]
+    else:
+        show("\n")
+    if not to:
+        for failure in report.errors:
+            complain(f"{failure.path}: {failure.message}")
+        return report.exit_code(options.fail_on, options.allow_unknown)
+    return deliver(report, to, options.fail_on, options.allow_unknown, verbose)
+
+
+@contextmanager
+def _lines(format: str) -> Iterator[Display]:
+    def display(items: Sequence[News], watcher: Watcher) -> None:
+        for item in items:
+            words = one_line("".join(text for text, _ in news.spans(item)))
+            line = defused(f"{time.strftime('%H:%M:%S')} {words}\n")
+            sys.stdout.write(news.json_line(item) if format == "json" else line)
+        sys.stdout.flush()
+
+    yield display
+
+
+@contextmanager
+def _screen() -> Iterator[Display]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    from rlhealth.reports.live import table
+
+    console = Console(color_system="standard" if terminal_style().color else None)
+
+    def display(items: Sequence[News], watcher: Watcher) -> None:
+        lines = [
+            Text.assemble(
+                (time.strftime("%H:%M:%S "), "dim"),
+                *((one_line(text), ink) for text, ink in news.spans(item)),
+            )
+            for item in items
+            if not isinstance(item, NewRun)  # the table shows those
+        ]
+        if lines:
+            console.print(Text("\n").join(lines))
+        size = shutil.get_terminal_size()
+        live.update(table(watcher.statuses, watcher.paths, *size), refresh=True)
+
+    with Live(console=console, auto_refresh=False, transient=True) as live:
+        yield display

@@ -1,0 +1,215 @@
+"""A Stable-Baselines3 callback that diagnoses a run as it trains, and stops a dead one."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from rlhealth.integrations import probes
+from rlhealth.integrations._monitor import Monitor, configuration, give_up, say
+from rlhealth.integrations.gymnasium import ProbeWrapper
+from rlhealth.report import RunReport
+
+__all__ = ["HealthCallback"]
+
+_CLOCK = "time/total_timesteps"
+_IN_TRAINING_DUMPS = "time/fps"  # evaluations and other callbacks dump rows without it
+_LONGEST_UNSEEN = 5000  # steps of each environment, before the probes are read without a dump
+
+
+class HealthCallback(BaseCallback):
+    """`model.learn(100_000, callback=HealthCallback())`
+
+    `stop=False` only reports. `config` is a file to use instead of the nearest rlhealth.toml.
+    Afterwards, `stopped` says whether it ended the training, and `report` what it found.
+    """
+
+    def __init__(self, *, stop: bool = True, config: str | os.PathLike[str] | None = None) -> None:
+        super().__init__()
+        self.stopped = False
+        self._stop, self._config = stop, config
+        self._monitor: Monitor | None = None
+        self._tap: _Tap | None = None
+        self._probed: list[int] = []  # the environments that have a ProbeWrapper
+        self._off = self._dead = False
+        self._reward, self._rewards = 0.0, 0
+        self._seen_at = 0  # `n_calls` at the last row
+        self._left_at: tuple[int, int] | None = None  # the model and step of the last `learn`
+
+    @property
+    def report(self) -> RunReport | None:
+        return self._monitor.report if self._monitor else None
+
+    def _on_training_start(self) -> None:
+        self._off = self.stopped = False
+        self._guarded(self._begin)
+
+    def _on_rollout_start(self) -> None:
+        self._guarded(self._after_update)
+
+    def _on_step(self) -> bool:
+        if not self._off:
+            try:  # not through `_guarded`, as this runs at every step
+                rewards = self.locals.get("rewards")
+                if rewards is not None:
+                    self._reward += sum(rewards.tolist())
+                    self._rewards += len(rewards)
+            except Exception as error:
+                self._fail(error)
+        self.stopped = self._dead and self._stop
+        return not self.stopped
+
+    def _on_rollout_end(self) -> None:
+        self._guarded(self._attach)
+
+    def _on_training_end(self) -> None:
+        self._guarded(self._end)
+        if self._tap is not None:
+            self._tap.remove()
+            self._tap = None
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        if not self._off:
+            try:
+                work()
+            except Exception as error:
+                self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        self._off = True
+        give_up("HealthCallback", error)
+
+    def _begin(self) -> None:
+        model = self.model
+        if self._dead or self._left_at != (id(model), model.num_timesteps):
+            self._dead, self._monitor = False, None
+            settings = {k: v for k, v in vars(model).items() if not k.startswith("_")}
+            name = self.locals.get("tb_log_name") or type(model).__name__
+            self._monitor = Monitor(name, configuration(self._config), settings)
+        self._probed, self._left_at = [], None
+        with suppress(NotImplementedError, AttributeError):  # not every vector env can say
+            wrapped = self.training_env.env_is_wrapped(ProbeWrapper)
+            self._probed = [index for index, yes in enumerate(wrapped) if yes]
+        self._attach()
+
+    def _attach(self) -> None:
+        """The model may be given another logger at any time."""
+        if self._tap is None or self._tap.logger is not self.model.logger:
+            if self._tap is not None:
+                self._tap.remove()
+            self._tap = _Tap(self.model.logger, lambda: self._guarded(self._before_dump))
+
+    def _before_dump(self) -> None:
+        if _IN_TRAINING_DUMPS in self.logger.name_to_value:
+            self._record_probes()
+        self._add(self.logger.name_to_value)
+
+    def _record_probes(self) -> None:
+        for tag, value in self._probe_values(reset=True).items():
+            self.logger.record(tag, value)
+        if self._rewards:
+            self.logger.record(probes.AGENT_REWARD, self._reward / self._rewards)
+        self._reward, self._rewards, self._seen_at = 0.0, 0, self.n_calls
+
+    def _probe_values(self, reset: bool) -> dict[str, float]:
+        if not self._probed:
+            return {}
+        gathered: dict[str, list[float]] = {}
+        for metrics in self.training_env.env_method("health_metrics", reset, indices=self._probed):
+            for tag, value in metrics.items():
+                gathered.setdefault(tag, []).append(value)
+        return {
+            tag: sum(values) / (1 if tag in probes.FAULT_COUNTS else len(values))
+            for tag, values in gathered.items()
+        }
+
+    def _faults(self) -> dict[str, float]:
+        """The counts above 0 since the last dump."""
+        values = self._probe_values(reset=False)
+        return {tag: count for tag, count in values.items() if count and tag in probes.FAULT_COUNTS}
+
+    def _add(self, values: dict[str, Any], weights_lost: bool = False) -> None:
+        monitor = self._monitor
+        if monitor is None or self._dead:
+            return
+        monitor.add({**values, _CLOCK: self.model.num_timesteps})
+        if weights_lost:
+            monitor.judge()
+        # The rules wait to see a NaN last; weights that hold one are proof that it will.
+        self._dead = monitor.fatal or (weights_lost and _shows_bad_loss(monitor.report))
+        if self._dead:
+            monitor.print_diagnosis()
+            action = "stopping it" if self._stop else "it goes on, as stop=False"
+            say(f"{monitor.name} cannot recover; {action}")
+
+    def _after_update(self) -> None:
+        """SB3 dumps before it trains, and DQN seldom: a NaN would wait long for its row."""
+        self._attach()
+        if self._dead:
+            return
+        pending = self.logger.name_to_value
+        if any(_is_loss(tag) and not math.isfinite(value) for tag, value in pending.items()):
+            weights = self.model.policy.parameters()
+            if not all(bool(tensor.isfinite().all()) for tensor in weights):
+                self._add({**pending, **self._faults()}, weights_lost=True)
+        if self.n_calls - self._seen_at >= _LONGEST_UNSEEN:
+            self._seen_at = self.n_calls
+            if faults := self._faults():
+                self._add(faults)
+
+    def _end(self) -> None:
+        self._after_update()
+        if self.stopped or self._faults():  # so that the files show what was seen here
+            self._record_probes()
+            self.logger.record(_CLOCK, self.model.num_timesteps, exclude="tensorboard")
+            self.logger.dump(self.model.num_timesteps)
+        self._left_at = id(self.model), self.model.num_timesteps
+        if self._monitor is not None and not self._dead:
+            self._monitor.judge()
+            if self.report is not None and self.report.verdict == "unhealthy":
+                self._monitor.print_diagnosis()
+
+
+def _is_loss(tag: str) -> bool:
+    return tag.startswith("train/") and tag.endswith("loss")
+
+
+def _shows_bad_loss(report: RunReport | None) -> bool:
+    """Not if the configuration ignores it, or makes it less than an error."""
+    return report is not None and any(
+        _is_loss(item.metric or "") and not math.isfinite(item.value or 0)
+        for finding in report.findings
+        if finding.severity == "error"
+        for item in finding.evidence
+    )
+
+
+class _Tap:
+    """Runs `before` ahead of each dump of one logger.
+
+    A writer among `output_formats` would have to come first to add values for the others, and
+    training scripts index that list or replace it.
+    """
+
+    def __init__(self, logger: Any, before: Callable[[], None]) -> None:
+        if isinstance(logger.dump, _Tap):  # left by a `learn` that raised
+            logger.dump.remove()
+        self.logger, self._before, self._dump = logger, before, logger.dump
+        self._shadowed = vars(logger).get("dump")
+        logger.dump = self
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        self._before()
+        return self._dump(*arguments, **keywords)
+
+    def remove(self) -> None:
+        self._before = lambda: None
+        if self.logger.dump is self:
+            del self.logger.dump
+            if self._shadowed is not None:
+                self.logger.dump = self._shadowed

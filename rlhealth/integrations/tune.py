@@ -1,0 +1,81 @@
+"""A Ray Tune stopper that diagnoses each trial as it reports, and stops the dead ones."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ray.tune import Stopper
+
+from rlhealth.config import Config
+from rlhealth.integrations._monitor import Monitor, configuration, give_up, say
+
+__all__ = ["HealthStopper"]
+
+# Tune does not tell a stopper when a scheduler or an error has ended a trial.
+_TRIALS_KEPT = 1000
+
+
+@dataclass(slots=True)
+class _Trial:
+    monitor: Monitor | None  # None after an internal error
+    iteration: object = None
+
+
+class HealthStopper(Stopper):
+    """`tune.RunConfig(stop=HealthStopper())`. It never ends the experiment as a whole.
+
+    `config` is a file to use instead of the nearest rlhealth.toml.
+    """
+
+    def __init__(self, *, config: str | os.PathLike[str] | None = None) -> None:
+        self._path = None if config is None else os.path.abspath(config)
+        self._trials: dict[str, _Trial] = {}  # the one that reported last comes last
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its stopper with every snapshot of the experiment; histories stay out."""
+        return {"_path": self._path, "_trials": {}}
+
+    @cached_property
+    def _config(self) -> Config:
+        return configuration(self._path)
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        try:
+            return self._judge(trial_id, result)
+        except Exception as error:
+            self._trials[trial_id] = _Trial(None)
+            give_up(f"HealthStopper for trial {trial_id}", error)
+            return False
+
+    def stop_all(self) -> bool:
+        return False
+
+    def _judge(self, trial_id: str, result: dict[str, Any]) -> bool:
+        # As many trials are running as have reported since this one last did.
+        among = next((n for n, id in enumerate(reversed(self._trials), 1) if id == trial_id), 1)
+        trial = self._trials.pop(trial_id, None) or _Trial(
+            Monitor(f"trial {trial_id}", self._config, result.get("config") or {})
+        )
+        self._trials[trial_id] = trial
+        if len(self._trials) > _TRIALS_KEPT:
+            del self._trials[next(iter(self._trials))]
+        monitor = trial.monitor
+        if monitor is None:
+            return False
+        if monitor.fatal:
+            return True
+        iteration, done = result.get("training_iteration"), bool(result.get("done"))
+        # When a function returns, Tune hands over its last result once more.
+        if not (done and iteration == trial.iteration):
+            monitor.add({key: value for key, value in result.items() if key != "config"}, among)
+        trial.iteration = iteration
+        if done:
+            monitor.judge()
+            del self._trials[trial_id]
+        if monitor.fatal:
+            monitor.print_diagnosis()
+            say(f"{monitor.name} cannot recover; stopping it")
+        return monitor.fatal

@@ -1,0 +1,1 @@
+"""Judging runs while they grow: the pipeline of `scan`, and what only passing time can tell."""
