@@ -13,6 +13,7 @@ from rlhealth.frameworks.names import flat, spellings
 from rlhealth.frameworks.schema import Common, Framework
 
 _FOLDER = Path(__file__).parent
+_HINT, _MARKER = 1, 2
 
 
 @cache
@@ -34,12 +35,13 @@ def framework(name: str | None) -> Framework:
 
 
 @cache
-def _markers() -> dict[str, set[str]]:
+def _clues() -> dict[str, dict[str, int]]:
     return {
         name: {
-            flat(prefix + spelling)
-            for marker in known.markers
-            for spelling in spellings(marker)
+            flat(prefix + spelling): weight
+            for templates, weight in ((known.hints, _HINT), (known.markers, _MARKER))
+            for template in templates
+            for spelling in spellings(template)
             for prefix in ("", *known.prefixes)
         }
         for name, known in frameworks().items()
@@ -47,10 +49,13 @@ def _markers() -> dict[str, set[str]]:
 
 
 def recognise(names: Iterable[str]) -> str | None:
-    """The framework with the most markers among `names`."""
+    """The framework that most of `names` point to. It takes a marker, or two hints."""
     present = {flat(name) for name in names}
     if not present:
         return None
-    found = {name: len(markers & present) for name, markers in _markers().items()}
+    found = {
+        name: sum(clues[clue] for clue in clues.keys() & present)
+        for name, clues in _clues().items()
+    }
     best = max(found, key=found.__getitem__)
-    return best if found[best] else None
+    return best if found[best] >= _MARKER else None

@@ -14,7 +14,7 @@ from rlhealth.frameworks.schema import Metric
 
 _SUMMARY = re.compile(r"(.+)/(min|mean|max|count)")
 _AGENT = re.compile(r"(?:^|/)((?:agent|policy|player)[-_ ]?\d+)(?=/)", re.IGNORECASE)
-_NO_POLICY = {"default_policy", "default_agent", "all", "all_modules"}
+_NO_POLICY = {"default_policy", "default_agent", "all", "all_modules", "learner_stats"}
 _DEEPEST = 8  # folders of a name that are looked at
 _UNKNOWN = Metric(name="")
 

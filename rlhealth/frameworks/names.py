@@ -6,6 +6,7 @@ import re
 from functools import cache
 
 _ALTERNATIVES = re.compile(r"\{(?!\w+\})((?:[^{}]|\{\w+\})*)\}")
+_GYM_ID = re.compile(r"(?<![A-Za-z0-9])[A-Z][A-Za-z0-9]*-v\d+")
 
 
 def split_label(name: str) -> tuple[str | None, str]:
@@ -37,4 +38,6 @@ def spellings(template: str) -> list[str]:
 
 
 def words(segment: str) -> list[str]:
+    """Without the id of a Gym environment, which says nothing of what is measured."""
+    segment = _GYM_ID.sub("", segment)
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+", segment)]

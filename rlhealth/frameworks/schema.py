@@ -24,7 +24,8 @@ class Metric(_Table, frozen=True, kw_only=True):
 class Framework(_Table, frozen=True, kw_only=True):
     title: str
     source: str  # the versions that this file describes
-    markers: tuple[str, ...] = ()
+    markers: tuple[str, ...] = ()  # names that only it writes
+    hints: tuple[str, ...] = ()  # names that others write too; two count as one marker
     prefixes: tuple[str, ...] = ()  # that one of its writers adds and another does not
     step_axis: Axis = "steps"  # what its event files, and a column named "step", count
     clocks: dict[str, Axis] = {}  # metrics that say how far the run is, best first

@@ -4,7 +4,7 @@ import pytest
 
 from rlhealth.frameworks import common, frameworks, recognise
 from rlhealth.frameworks.meanings import meaning_of
-from tests.logs import curve, only_run, rules_of, write_events
+from tests.logs import curve, only_run, rules_of, write_csv, write_events
 
 # A leading "-" is a turned sign, "/max" a statistic, "@name" a policy, and None no signal at all.
 NAMES = {
@@ -17,6 +17,7 @@ NAMES = {
     },
     "sb2": {
         "approxkl": "kl",
+        "ep_rewmean": "return",
         "episode_reward": "agent_return",
         "loss/entropy_loss": "entropy",
         "input_info/discounted_rewards": None,
@@ -25,6 +26,10 @@ NAMES = {
         "eprewmean": "return",
         "loss/policy_entropy": "entropy",
         "eval_eprewmean": "eval_return",
+        "rollout/return_history": "return",
+        "train/loss_critic": "value_loss",
+        "loss_kl": "kl",
+        "test/success_rate": "eval_return",
     },
     "rllib": {
         "ray/tune/env_runners/episode_len_mean": "episode_length",
@@ -62,6 +67,7 @@ NAMES = {
         "eval/Average Returns": "eval_return",
         "expl/Rewards Mean": "step_reward",
         "trainer/QF1 Loss": "value_loss",
+        "Test Rewards Mean": None,
     },
     "torchrl": {
         "train/loss_critic": "value_loss",
@@ -77,7 +83,7 @@ NAMES = {
     "rl_games": {
         "losses/c_loss": "value_loss",
         "rewards/step": "return",
-        "rewards/iter": None,
+        "rewards/time": None,
         "info/e_clip": None,
     },
     "skrl": {"Reward / Total reward (mean)": "return", "Reward___Total_reward__max_": "return/max"},
@@ -91,7 +97,13 @@ NAMES = {
         "train/ret": None,
         "train/loss/rew": "loss",
         "train/ent/action": "entropy",
+        "scalars/train_return": "return",
+        "reward_mean": None,
+        "train/cont_neg_loss": None,
+        "model_grad_norm": None,
+        "train/opt/grad_norm": "grad_norm",
     },
+    "pfrl": {"mean": "eval_return", "stdev": None, "average_q": "q_value"},
     "trl": {
         "train/frac_reward_zero_std": "tied_groups",
         "train/reward": "return",
@@ -122,6 +134,18 @@ NAMES = {
         "mask/min_valid_actions": "valid_actions/min",
         "env/illegal_moves": "invalid_actions",
         "system/memory_rss_mb": "memory",
+        "ep_r": "return",
+        "totalreward": "return",
+        "dqn_reward": "return",
+        "Rewards/LunarLander-v3": "return",
+        "evaluator_step/reward_mean": "eval_return",
+        "collector_step/reward_mean": "return",
+        "learner_step/total_loss_avg": "loss",
+        "batch_reward": "step_reward",
+        "test_battle_won_mean": "success_rate",
+        "td_error_abs": "td_error",
+        "Value/reward": None,
+        "f1_score": None,
         "entropy_coef": None,
         "best_reward": None,
         "stop_loss": None,
@@ -150,6 +174,59 @@ def test_names(framework):
 def test_files_name_only_known_signals(framework):
     known = frameworks()[framework]
     assert {*known.signals, *known.always_logs} <= set(common().signal)
+
+
+@pytest.mark.parametrize(
+    "stray", ["Time/FPS", "train/approx_kl", "charts/SPS", "ppo_kl", "TotalEnvSteps", "stdev"]
+)
+def test_a_name_that_many_write_names_no_framework(stray):
+    assert recognise(["return", "loss", stray]) is None
+
+
+@pytest.mark.parametrize(("worse", "better"), [("reward", "return"), ("score", "total_reward")])
+def test_the_likelier_return_is_judged(tmp_path, worse, better):
+    write_events(tmp_path, {worse: [-1] * 60, better: curve(-200, -90)})
+    run = only_run(tmp_path)
+    assert (run.verdict, run.signals["return"]) == ("healthy", [better])
+
+
+@pytest.mark.parametrize(
+    ("clock", "name"),
+    [
+        ("total/steps", "rollout/return_history"),
+        ("TimestepsSoFar", "EpRewMean"),
+        ("Number of env steps total", "Test Returns Mean"),
+        ("expl/num steps total", "expl/Returns Mean"),
+        ("TotalEnvSteps", "Metrics/EpRet"),
+    ],
+)
+def test_clocks_count_environment_steps(tmp_path, clock, name):
+    write_csv(tmp_path / "progress.csv", {clock: range(50, 3001, 50), name: curve(1, 9)})
+    run = only_run(tmp_path)
+    assert (run.last_step, run.axis) == (3000, "env_steps")
+
+
+def test_early_dreamer_logs_nan_by_design(tmp_path):
+    columns = {
+        "episode/score": curve(5, 700),
+        "train/model_loss_mean": curve(900, 20),
+        "train/cont_neg_loss": [0.8] * 5 + [float("nan")] * 55,
+        "train/model_opt_grad_norm": [float("inf")] * 60,
+    }
+    write_events(tmp_path, columns)
+    assert rules_of(only_run(tmp_path)) == []
+
+
+@pytest.mark.parametrize(("last", "verdict"), [(0.9, "healthy"), (0, "unhealthy")])
+def test_her_is_judged_by_its_success_rate(tmp_path, last, verdict):
+    columns = {
+        "epoch": range(60),
+        "stats_o/mean": curve(0.2, 0.3),
+        "train/episode": range(100, 6001, 100),
+        "train/success_rate": curve(0, last),
+    }
+    write_csv(tmp_path / "progress.csv", columns)
+    assert only_run(tmp_path).verdict == verdict
 
 
 def test_muzeros_opening_zeros_are_placeholders(tmp_path):
