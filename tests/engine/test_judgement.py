@@ -43,6 +43,9 @@ HEALTHY = {
     "a dip and a recovery": {RETURN: curve(20, 150, 30, 180, noise=4)},
     "noisy single episodes": {"r": np.maximum(8, curve(20, 300, 300, points=900, noise=150))},
     "rare successes": {"r": np.random.default_rng(0).random(900) < curve(0, 0.3, points=900)},
+    "a small gain on a large balance": {RETURN: curve(1e4, 1.01e4, 1.012e4, noise=10)},
+    "a small, quick gain, then level": {RETURN: [-110, -104, *curve(-100, -100, noise=0.1)]},
+    "0 before the first episode": {RETURN: [0] * 8 + list(curve(-900, -850, -600, noise=9))},
     "short first episodes that cost less": {RETURN: curve(-1, -9, -7, -5, -4, -3, noise=0.1)},
 }
 DEAD = {
