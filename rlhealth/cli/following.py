@@ -43,9 +43,11 @@ def follow(
         if not (watcher.statuses or on_screen):
             complain(f"waiting for a run in {', '.join(paths)}")
         rest = min(interval, SETTLE_SECONDS)
-        while not (dead or stop.made):
+        last = False
+        while not (dead or last):
             stop.sleep(rest)
-            began = time.process_time()
+            # The report must hold all that was written before the signal.
+            began, last = time.process_time(), stop.made
             display(watcher.poll(time.monotonic()), watcher)
             dead = watcher.dead if exit_on_fatal else []
             work = time.process_time() - began

@@ -8,11 +8,10 @@ import shutil
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from rlhealth.assembly.merging import merge
 from rlhealth.config import Config, load_config
@@ -20,7 +19,7 @@ from rlhealth.errors import RlhealthError
 from rlhealth.integrations.probes import FAULT_COUNTS
 from rlhealth.pipeline import judge_run
 from rlhealth.readers.json_rows import JsonRows, Row
-from rlhealth.report import Report, RunReport
+from rlhealth.report import Finding, Report, RunReport
 from rlhealth.reports import Style, news, render
 from rlhealth.reports.safety import one_line, plain
 from rlhealth.watching.changes import Ledger, while_running
@@ -38,6 +37,8 @@ class Monitor:
     def __init__(self, name: str, config: Config, settings: Mapping[str, Any]) -> None:
         self.name = name
         self.report: RunReport | None = None
+        # Set by a hook that knows more than the rows do: the errors that will not pass.
+        self.proven_fatal: Callable[[Finding], bool] | None = None
         self._config = config
         scalars = {key: one for key, one in _leaves(settings) if isinstance(one, str | int | float)}
         self._rows = JsonRows(settings=dict(scalars))
@@ -70,6 +71,9 @@ class Monitor:
             return
         run = merge(self.name, [self._rows.log(self.name)], self._config.overrides)
         first, self.report = self.report is None, judge_run(run, self._config)
+        if proven := self.proven_fatal:
+            findings = (replace(f, fatal=f.fatal or proven(f)) for f in self.report.findings)
+            self.report = replace(self.report, findings=tuple(findings))
         self._judged_rows, self._judged_at = self._rows.count, time.monotonic()
         # The first time also fills caches, and says little of the next.
         self._cost = (time.thread_time() - began) / (10 if first else 1)
@@ -79,7 +83,8 @@ class Monitor:
     def print_diagnosis(self) -> None:
         if self.report is not None:
             style = Style(width=shutil.get_terminal_size().columns)
-            _write(render(Report((self.report,)), "text", style))
+            report = replace(self.report, findings=news.fatal_first(self.report))
+            _write(render(Report((report,)), "text", style))
 
     def _pack(self) -> None:
         first = self._rows.count + 1

@@ -13,7 +13,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from rlhealth.integrations import probes
 from rlhealth.integrations._monitor import Monitor, configuration, give_up, say
 from rlhealth.integrations.gymnasium import ProbeWrapper
-from rlhealth.report import RunReport
+from rlhealth.report import Finding, RunReport
 
 __all__ = ["HealthCallback"]
 
@@ -61,7 +61,9 @@ class HealthCallback(BaseCallback):
                     self._rewards += len(rewards)
             except Exception as error:
                 self._fail(error)
-        self.stopped = self._dead and self._stop
+        if self._dead and self._stop and not self.stopped:
+            self.stopped = True
+            say(f"{type(self.model).__name__} cannot recover; stopping it")
         return not self.stopped
 
     def _on_rollout_end(self) -> None:
@@ -133,34 +135,37 @@ class HealthCallback(BaseCallback):
         values = self._probe_values(reset=False)
         return {tag: count for tag, count in values.items() if count and tag in probes.FAULT_COUNTS}
 
-    def _add(self, values: dict[str, Any], weights_lost: bool = False) -> None:
-        monitor = self._monitor
-        if monitor is None or self._dead:
-            return
-        monitor.add({**values, _CLOCK: self.model.num_timesteps})
-        if weights_lost:
-            monitor.judge()
-        # The rules wait to see a NaN last; weights that hold one are proof that it will.
-        self._dead = monitor.fatal or (weights_lost and _shows_bad_loss(monitor.report))
-        if self._dead:
-            monitor.print_diagnosis()
-            action = "stopping it" if self._stop else "it goes on, as stop=False"
-            say(f"{monitor.name} cannot recover; {action}")
+    def _add(self, values: dict[str, Any], at_once: bool = False) -> None:
+        if self._monitor is not None and not self._dead:
+            self._monitor.add({**values, _CLOCK: self.model.num_timesteps})
+            if at_once:
+                self._monitor.judge()
+            self._dead = self._monitor.fatal
+            if self._dead:
+                self._monitor.print_diagnosis()
 
     def _after_update(self) -> None:
         """SB3 dumps before it trains, and DQN seldom: a NaN would wait long for its row."""
         self._attach()
-        if self._dead:
+        monitor, pending = self._monitor, self.logger.name_to_value
+        if monitor is None or self._dead:
             return
-        pending = self.logger.name_to_value
-        if any(_is_loss(tag) and not math.isfinite(value) for tag, value in pending.items()):
-            weights = self.model.policy.parameters()
-            if not all(bool(tensor.isfinite().all()) for tensor in weights):
-                self._add({**pending, **self._faults()}, weights_lost=True)
+        if monitor.proven_fatal is None and self._weights_are_lost():
+            # The rules wait to see a NaN last; weights that hold one are proof that it will.
+            monitor.proven_fatal = _is_about_a_bad_loss
+            self._add({**pending, **self._faults()}, at_once=True)
         if self.n_calls - self._seen_at >= _LONGEST_UNSEEN:
             self._seen_at = self.n_calls
             if faults := self._faults():
                 self._add(faults)
+
+    def _weights_are_lost(self) -> bool:
+        """They are looked at only when the last update had a bad loss."""
+        pending = self.logger.name_to_value
+        bad = (t for t, one in pending.items() if isinstance(one, float) and not math.isfinite(one))
+        if not any(map(_is_loss, bad)):
+            return False
+        return not all(bool(tensor.isfinite().all()) for tensor in self.model.policy.parameters())
 
     def _end(self) -> None:
         self._after_update()
@@ -179,12 +184,9 @@ def _is_loss(tag: str) -> bool:
     return tag.startswith("train/") and tag.endswith("loss")
 
 
-def _shows_bad_loss(report: RunReport | None) -> bool:
-    """Not if the configuration ignores it, or makes it less than an error."""
-    return report is not None and any(
+def _is_about_a_bad_loss(finding: Finding) -> bool:
+    return finding.severity == "error" and any(
         _is_loss(item.metric or "") and not math.isfinite(item.value or 0)
-        for finding in report.findings
-        if finding.severity == "error"
         for item in finding.evidence
     )
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rlhealth.report import VERDICTS, RunReport
-from rlhealth.reports import digest, names
+from rlhealth.reports import digest, names, news
 from rlhealth.reports.safety import one_line
 from rlhealth.reports.sparkline import sparkline
 from rlhealth.reports.terminal import INKS
@@ -37,7 +37,7 @@ def table(
     columns = {
         "": [_line(digest.MARKS[s.report.verdict], INKS[s.report.verdict]) for s, _ in shown],
         "Run": [_line(digest.clipped(name, name_width)) for name in short],
-        "State": [_line(_state(s), "" if s.state == "running" else "dim") for s, _ in shown],
+        "State": [_state(s) for s, _ in shown],
         "Step": [_line(_step(s.report)) for s, _ in shown],
     }
     if width >= _FOR_RETURNS:
@@ -54,20 +54,26 @@ def table(
     return Group(Text(), title, grid, _line(foot, "dim"))
 
 
-def _rank(status: Status) -> tuple[int, int]:
-    return VERDICTS.index(status.report.verdict), _STATES.index(status.state)
+def _rank(status: Status) -> tuple[int, bool, int]:
+    return VERDICTS.index(status.report.verdict), not _is_dead(status), _STATES.index(status.state)
 
 
 def _line(text: str, ink: str = "") -> Text:
     return Text(no_wrap=True, overflow="ellipsis").append(one_line(text), ink)
 
 
-def _state(status: Status) -> str:
-    seconds = status.silence or 0
+def _is_dead(status: Status) -> bool:
+    return any(finding.fatal for finding in status.report.findings)
+
+
+def _state(status: Status) -> Text:
+    if _is_dead(status):
+        return _line("dead", "bold red")
+    seconds, ink = status.silence or 0, "" if status.state == "running" else "dim"
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
         if seconds >= max(2 * size, 10) and status.state != "ended":
-            return f"{status.state} {seconds // size:.0f}{unit}"
-    return status.state
+            return _line(f"{status.state} {seconds // size:.0f}{unit}", ink)
+    return _line(status.state, ink)
 
 
 def _step(report: RunReport) -> str:
@@ -82,9 +88,8 @@ def _returns(report: RunReport, with_bars: bool) -> Text:
 
 
 def _findings(report: RunReport) -> Text:
-    findings = [finding for finding in report.findings if finding.severity != "info"]
+    findings = [finding for finding in news.fatal_first(report) if finding.severity != "info"]
     if not findings:
         return _line("not judged" if report.verdict == "unknown" else "", "dim")
     inks = {finding.rule: INKS[finding.severity] for finding in findings}
-    text = _line("fatal " * any(finding.fatal for finding in findings), "bold red")
-    return text.append(Text(", ").join(_line(rule, ink) for rule, ink in inks.items()))
+    return _line("").append(Text(", ").join(_line(rule, ink) for rule, ink in inks.items()))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from rlhealth.report import ScanError
+from rlhealth.report import Finding, RunReport, ScanError
 from rlhealth.reports import digest
 from rlhealth.reports.json import Fields, dumps, finding_fields
 from rlhealth.reports.terminal import INKS, Span
@@ -27,6 +27,14 @@ def spans(news: News) -> list[Span]:
     level = "now " * (news.kind == "changed") + ("fatal" if finding.fatal else finding.severity)
     message = digest.clipped(finding.message, _LONGEST_MESSAGE)
     return [(f"{level} ", f"bold {INKS[finding.severity]}"), *subject, (message, "")]
+
+
+def fatal_first(run: RunReport) -> tuple[Finding, ...]:
+    """The findings, beginning with the chain that has killed the run."""
+    stories = sorted(
+        digest.stories(run), key=lambda story: not any(f.fatal for f in story.findings)
+    )
+    return tuple(finding for story in stories for finding in story.findings)
 
 
 def json_line(news: News) -> str:

@@ -57,6 +57,7 @@ def test_a_nan_run_is_stopped_within_two_logging_intervals(
     assert "nan-loss" in rules(callback.report)
     assert "nan-loss" in rules(rlhealth.scan(tmp_path).runs[0])
     said = capsys.readouterr().err
+    assert "fatal nan-loss" in said
     assert "Fix" in said
     assert "cannot recover; stopping it" in said
 
@@ -175,3 +176,14 @@ def test_a_failure_inside_does_not_end_the_training(lib, capsys, broken):
         learn(lib, model, 128)
     assert model.num_timesteps == 128
     assert capsys.readouterr().err.count("oops") == 1
+
+
+def test_an_infinite_loss_that_leaves_the_weights_sound_stops_nothing(lib):
+    from gymnasium.wrappers import TransformReward
+
+    # The Huber loss has a finite gradient there, and the reward soon leaves the buffer.
+    inner = lib.Corridor(length=1000)
+    env = TransformReward(inner, lambda reward: float("inf") if inner.steps == 30 else reward)
+    model = lib.sb3.DQN("MlpPolicy", env, **{**OFF_POLICY, "buffer_size": 40})
+    assert not learn(lib, model, 200).stopped
+    assert model.policy.q_net.q_net[0].weight.isfinite().all()

@@ -80,6 +80,5 @@ def test_the_table_fits_the_screen_and_shows_the_worst_run_first(width, height):
     lines = console.file.getvalue().splitlines()
     assert len(lines) < height
     assert max(map(cell_len, lines)) <= width
-    assert "[red]bad" in lines[3]
-    assert "fatal nan-loss" in lines[3]
+    assert lines[3].split() == ["✗", "[red]bad", "dead", "nan-loss"]
     assert f"and {301 - (len(lines) - 4)} more" in lines[-1]
