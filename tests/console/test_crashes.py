@@ -248,3 +248,44 @@ def test_names_that_only_resemble_exceptions(line):
 )
 def test_installed_code_is_not_the_users(file):
     assert only_crash(traceback("OSError: x", file=file)).user_frame is None
+
+
+def test_tasks_labelled_by_srun_are_kept_apart():
+    first = traceback("KeyError: 'gain'", code="tune()").splitlines()
+    second = traceback("OSError: disk full", code="save()").splitlines()
+    text = "".join(f" 3: {one}\n12: {other}\n" for one, other in zip(first, second, strict=True))
+    crashes = read(text.encode()).crashes
+    found = [(crash.exception, [frame.code for frame in crash.frames]) for crash in crashes]
+    assert found == [("KeyError", ["tune()"]), ("OSError", ["save()"])]
+
+
+def test_a_spawned_child_that_got_nothing_only_echoes_its_parent():
+    child = traceback("EOFError: Ran out of input", "_main", code="pickle.load(from_parent)")
+    crash = only_crash(traceback("TypeError: cannot pickle 'socket' object") + child)
+    assert (crash.exception, crash.wrappers) == ("TypeError", ("EOFError",))
+
+
+def test_a_list_of_values_out_of_bounds_is_part_of_the_message():
+    details = "1 invalid indices: \nExpected: 0 <= obs[4] <= 9, actual value: 12"
+    assert only_crash(f"AssertionError: out of bounds. \n{details}\n").message.endswith(details)
+
+
+@pytest.mark.parametrize(
+    "place", ["lib/maze.py:12, in Maze.step(self)", 'lib/maze.py", line 12, in step']
+)
+def test_a_frame_that_lost_its_start(place):
+    (frame,) = only_crash(f"{place}\n    go()\nOSError: stuck\n").frames
+    assert (frame.file, frame.line, frame.code) == ("lib/maze.py", 12, "go()")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# [maze.WallError: no way out]",
+        '"maze.WallError: no way out"',
+        "One more question: maze.WallError: no way out",
+        "`raise WallError(why) maze.WallError: no way out`",
+    ],
+)
+def test_an_exception_inside_a_line_of_a_post(text):
+    assert only_crash(text).exception == "maze.WallError"

@@ -252,3 +252,41 @@ def test_names_are_bounded():
     found = values(text + "step: 2, value_loss: nan\n")
     assert len(found) == MOST_SERIES + 1
     assert found["value_loss"] == ["nan"]
+
+
+@pytest.mark.parametrize("gap", [" | ", "\t", "    "])
+def test_a_header_names_the_columns_of_the_rows_below(gap):
+    rows = ["Step,Critic Loss,bonus / mean", "--,--,--", "5,0.5,No Log", "10,nan,2.5"]
+    found = values("\n".join(row.replace(",", gap) for row in rows))
+    assert found == {"Step": [5, 10], "Critic Loss": [0.5, "nan"], "bonus/mean": [2.5]}
+
+
+def test_a_table_about_something_else_is_no_metric():
+    assert not values("| Team | Score | Rank |\n| 1 | 30 | 2 |\n")
+
+
+def status(iteration):
+    return (
+        "| Trial name | status | iter | ts | reward |\n"
+        "|------------+--------+------+----+--------|\n"
+        f"| DQN_7 | RUNNING | {iteration} | {iteration}00 | 4.5 |\n"
+    )
+
+
+def test_a_reprinted_status_of_tune_counts_once():
+    found = values(status(1) + status(1) + status(2))
+    assert found["timesteps_total"] == [100, 200]
+    assert found["episode_reward_mean"] == [4.5, 4.5]
+
+
+def test_the_status_of_tune_does_not_repeat_a_full_result():
+    result = "Result for DQN_7:\n  episode_reward_mean: 4.5\n  training_iteration: 1\n\n"
+    assert values(result + status(1))["episode_reward_mean"] == [4.5]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["step: 8. loss: nan.31", "step: 8. loss: nan7", "step 8 loss tensor(nan, device='cpu')"],
+)
+def test_a_nan_that_is_drawn_over_a_number_or_dressed_as_a_tensor(line):
+    assert values(line)["loss"] == ["nan"]

@@ -31,7 +31,8 @@ def weight_of(raised: Raised, chain: list[Raised]) -> Weight:
         return Weight.DEATH
     if raised.short in known.SUMMARIES or known.ENCLOSING_MESSAGE.match(raised.message):
         return Weight.SUMMARY
-    if raised.short == "EOFError" and raised.message:
+    orphaned = any("from_parent" in frame.code for frame in raised.frames[-1:])
+    if raised.short == "EOFError" and raised.message and not orphaned:
         return Weight.ERROR  # from a file or a prompt: that of a closed pipe says nothing
     if raised.short in known.ECHOES or known.ECHO_MESSAGE.match(raised.message):
         return Weight.ECHO

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rlhealth.readers.console import known, layouts, lines, notices, pastes, syntax
 
 _REMEMBERED = 2_000_000  # characters of shapes
+_TELLING_IF_NAN = ("action", "len")  # rules read these lines as text, too
 _LETTERS = bytes(
     ord(chr(code).lower()) if chr(code).isalpha() else 32 for code in range(128)
 ).ljust(256, b"x")
@@ -24,6 +25,7 @@ class Form(NamedTuple):
     logged: bool = False  # evidently written by a program
     key: str = ""  # under which it is folded as a notice
     rank: int = notices.PLAIN
+    task: int = 0  # the length of what may be srun's label
 
 
 class _Forms(dict[str, Form]):
@@ -54,7 +56,8 @@ def form_of(shape: str, whole: bool = False) -> Form:
     warns = syntax.is_warning(body)
     layout = layouts.Layout() if warns else layouts.layout_of(body, said)
     rank = notices.rank_of(said, warns or parts.severe)
-    if parts.severe or (layout.role == layouts.RECORD and not said.isdisjoint(notices.WARNINGS)):
+    warned = layout.role == layouts.RECORD and not said.isdisjoint(notices.WARNINGS)
+    if parts.severe or warned or ("nan" in said and not said.isdisjoint(_TELLING_IF_NAN)):
         layout = layout._replace(remark=True)
     return Form(
         parts,
@@ -65,4 +68,5 @@ def form_of(shape: str, whole: bool = False) -> Form:
         logged=parts.stamped or parts.speaker is not None or layout.measured,
         key=notices.key_of(body) if layout.remark or layout.role == layouts.ITEM else "",
         rank=rank,
+        task=lines.task_label(body),
     )

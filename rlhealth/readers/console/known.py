@@ -53,6 +53,7 @@ CONTINUATION = lazy(
     r"|Make sure|To fix|Did you mean|The above error|Detected at node|Node: |Caused by op"
     r"|Original stack trace|Errors may have|Last error|nccl\w+Error|An attempt has been made"
     r"|This probably means|current process has|what\(\):|WeightsUnpickler|Error message: "
+    r"|\d+ invalid indices|Expected: "
     r"|(?:tensor|array)\(|\[\[|\(?[a-e\d]\) |(?:action|observations?|reset_obs) ?[=:]"
 )
 # Lines that are never part of a message.

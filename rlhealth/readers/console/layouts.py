@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rlhealth.readers.console import names
+from rlhealth.readers.console import grids, names
 from rlhealth.readers.console.pairs import PROSE, Pair, pairs_in
 from rlhealth.readers.console.patterns import indent_of, lazy, open_brackets
 from rlhealth.readers.console.values import NUMBER, numbers_of
@@ -23,7 +23,8 @@ from rlhealth.readers.console.values import NUMBER, numbers_of
     ITEM,  # - value
     RECORD,  # several names and values
     DICT,
-) = range(12)
+    HEADER,  # the names of the columns below
+) = range(13)
 
 
 class Layout(NamedTuple):
@@ -89,6 +90,8 @@ def layout_of(shape: str, said: frozenset[str]) -> Layout:
     indent = indent_of(text)
     if not text:
         return Layout(BLANK, remark=False)
+    if ("|" in text or "\t" in text or "  " in text) and grids.is_header(text):
+        return Layout(HEADER)
     if text[indent] in "|│" or text.startswith("Result for ", indent):
         return _framed(text, indent)
     if text.endswith("profile tree view:"):  # Sample Factory's timings, named like its metrics

@@ -52,6 +52,7 @@ _MARGIN = lazy(
     r" {0,3}>(?!>> )(?: |$|(?=[>A-Z]))| *\|(?: (?!.*\|\s*$)|\s*$)|(?P<pytest>E(?: {3,}|$))"
     r"|(?:python[\d.]*|py)(?:\.exe)? : "
 )
+_TASK = lazy(r" {0,3}\d{1,4}:(?: |$)")
 _SEVERE = lazy(r"WARN|ERROR|CRITICAL|FATAL|\[(?:[Ee]rror|Warning)\]|\b[WEF]\d{4} ")
 _MILD = lazy(r"DEBUG|INFO|WARN|\b[IW]\d{4} ")
 _REPEATED = lazy(r" ?\[repeated (\d{1,9})x across cluster\]")
@@ -113,6 +114,11 @@ def parts_of(shape: str) -> Parts:
     severe = stamped and _SEVERE.search(shape, 0, start) is not None
     mild = stamped and _MILD.search(shape, 0, start) is not None
     return Parts(slice(start, end), speaker, repeats, stamped, severe, mild, failing)
+
+
+def task_label(shape: str) -> int:
+    found = _TASK.match(shape)
+    return found.end() if found else 0
 
 
 def pieces_of(shape: str) -> list[tuple[slice, bool]]:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from rlhealth.readers.console import layouts, values
+from rlhealth.readers.console.grids import Grid
 from rlhealth.readers.console.layouts import Layout
 from rlhealth.readers.console.patterns import lazy, open_brackets
 from rlhealth.readers.console.table import Record, Table
@@ -24,6 +25,7 @@ class Metrics:
     def __init__(self, table: Table, speaker: str) -> None:
         self._table = table
         self._speaker = self._label = speaker
+        self._grid = Grid(table, speaker)
         self._record: Record = {}
         self._last_line = 0
         self._tabulated = False
@@ -47,6 +49,8 @@ class Metrics:
             self._profiling = role in (layouts.FIELD, layouts.RECORD)
             if self._profiling:
                 return False
+        if line <= self._grid.until and role == layouts.TEXT:
+            return self._grid.take(text, line)
         if role == layouts.CELL:
             self._take_cell(layout, text, line)
         elif role == layouts.TEXT:
@@ -64,6 +68,9 @@ class Metrics:
             inside = _ITERATION in self._record or (role == layouts.BLANK and self._tabulated)
             if not inside:
                 self.finish()
+        elif role == layouts.HEADER:
+            self.finish()
+            self._grid.open(text, line)
         else:
             self._take_frame(layout, text, line)
         return not layout.remark

@@ -13,10 +13,11 @@ _MOST_PAIRS = 1000
 
 _VALUE = lazy(
     rf"(?<![\w./@+-])(?<!\d,)(?P<number>{NUMBER})"
-    r"(?:(?= ?(?:m?s|[GM]i?B)\b)|(?![\w@]|[.,:-]\d|\.\.|/[a-z]))"
+    r"(?:(?= ?(?:m?s|[GM]i?B)\b)|(?<=: nan)[.\d]{1,9}"  # drawn over a longer number
+    r"|(?![\w@]|[.,:-]\d|\.\.|/[a-z]))"
     rf"(?: ?/ ?\d[\d,_]*\b| ?(?:\+/?-|±) ?(?:{NUMBER}))?"
     r"(?: ?(?:%|(?:steps/s|it/s|m?s|secs?|seconds|[GM]i?B)\b(?! ?[:=])))?"
-    r"|(?<=[:=]) {0,9}(?P<array>\[|\((?=[\d\[at-])"
+    r"|(?:(?<=[:=]) {0,9}|(?<=\w )(?=tensor\())(?P<array>\[|\((?=[\d\[at-])"
     r"|(?:\w{1,9}\.)?(?:array|[Tt]ensor|Array|float\d*|int\d*)\()"
     r"|(?<=[\d%s]) (?P<range>\[-?[\d.]+, -?[\d.]+\]|\( ?-?[\d.e+-]+\))"
 )

@@ -16,13 +16,14 @@ _TAG = lazy(
 _FENCE = lazy(r"(?:```+|^\s*~~~(?=[a-z]*\s*$(?<!~~~~)))(?:[a-z+-]{1,12}\s*$)?")
 _LINK = lazy(r"\[([^\[\]]{1,300})\]\((?:https?|file|vscode[\w-]*):[^()]{0,600}\)")
 _EMPHASIS = lazy(rf"^(\s*)(?:#+ |[-*] )?(\*\*|`|\*|__)(?=Traceback|File |{_ERROR})")
-_TITLE = lazy(rf"^(?:#+|[-*]) (?={_ERROR}: )")
-_INLINE = lazy(rf"(`|\*\*|\")({_ERROR}: .{{1,2000}}?)\1(?!\w)")
+_TITLE = lazy(rf"^(?:#+|[-*]) \[?(?={_ERROR}: )")
+_INLINE = lazy(rf"(`|\*\*|\")({_ERROR}(?: \([a-z ]{{1,30}}\))?: .{{1,2000}}?)\1(?!\w)")
 _MENTION = lazy(
     r"\b(?i:get|gets|getting|got|with|error|raises?|throws?|see|says|is|following|message|bug\]?)"
     rf"(?: an?| the| this)?[:,]? +(?={_ERROR}(?<! Error): \S)"
+    rf"|(?:\b(?i:question|problem|issue): |^`?raise .{{1,300}}?\) )(?={_ERROR}(?<! Error): \S)"
 )
-_OPENS_WITH_ERROR = lazy(r"(?!Error)\S*(?:[rnd)]): ")
+_OPENS_WITH_ERROR = lazy(r"(?!Error|\")\S*(?:[rnd)]): ")
 _ESCAPED = lazy(r"\\n +File \\?\"|call last\):\\[rn]")
 _ESCAPE = lazy(r"\\(?:r\\)?([nt\"'\\])")
 _COLLAPSED = lazy(

@@ -25,7 +25,8 @@ _NOTEBOOK_FRAMES = (
         r"(?P<file><ipython-input[^>]*>|(?:[A-Za-z]:\\|[/~]).{0,500}?\.pyx?|\S+\.pyx?)(?P<line>)"
         r" in(?: (?P<function><[^>]*>|[\w.]*)(?:\(.*)?)?$"
     ),
-    lazy(r"(?P<file>\S+\.py):(?P<line>\d{1,9}):(?: in (?P<function>\S+))?$"),
+    lazy(r"(?P<file>\S+\.py):(?P<line>\d{1,9})(?::$|[:,] in (?P<function>[^\s(]+)(?:\(.*)?$)"),
+    lazy(r"(?P<file>[^\s\"]+\.py)\", line (?P<line>\d{1,9}), in (?P<function>\S+)$"),
 )
 _EXCEPTION = lazy(
     r"(?P<name>(?:[\w<>]{1,60}\.){0,12}(?P<short>[A-Za-z_]\w{0,80})(?:\([\w.()]{1,120}\))?)"

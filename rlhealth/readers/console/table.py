@@ -67,6 +67,9 @@ class Table:
             lines.append(line)
         return True
 
+    def has(self, label: str) -> bool:
+        return label in self._columns
+
     def configure(self, record: Record, label: str) -> None:
         for name, (printed, _) in record.items():
             value = setting(printed if isinstance(printed, str) else f"{printed:.15g}")

@@ -107,7 +107,7 @@ class Transcript:
         repairs: int = 0,
         quoted: bool = False,
     ) -> None:
-        parts, layout, pieces, repairable, opens, warns, exits, logged, key, rank = form
+        parts, layout, pieces, repairable, opens, warns, exits, logged, key, rank, task = form
         text = line[parts.body]
         if parts.speaker:
             name = line[parts.speaker]
@@ -116,6 +116,10 @@ class Transcript:
             speaker = self._speakers[""]
         if pieces or repairable:
             self._take_apart(line, form, number, speaker, repairs + 1, quoted)
+            return
+        if task and repairs < _MOST_REPAIRS and (labelled := self._failing_task(text, task)):
+            text = text[task:]
+            self._take(text, FORMS[shape_of(text)], number, labelled, repairs + 1, quoted)
             return
         count = 1 + int(line[parts.repeats]) if parts.repeats else 1
         scene = self._scene
@@ -175,6 +179,14 @@ class Transcript:
             ]
         for piece in lines:
             self._take(piece, FORMS[shape_of(piece)], number, speaker, repairs, quoted)
+
+    def _failing_task(self, text: str, label: int) -> _Speaker | None:
+        """A leading number is more often a step, so it names a speaker only in a traceback."""
+        name = f"task {text[:label].strip()}"
+        speaker = self._speakers.get(name)
+        if text.startswith("Traceback (", label):
+            return speaker or self._introduce(name)
+        return speaker if speaker and speaker.tracebacks.active else None
 
     def _end_warning(self, speaker: _Speaker, text: str, form: Form | None) -> bool:
         """Files the waiting warning. Returns whether `text` is its line of code."""
