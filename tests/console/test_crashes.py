@@ -289,3 +289,9 @@ def test_a_frame_that_lost_its_start(place):
 )
 def test_an_exception_inside_a_line_of_a_post(text):
     assert only_crash(text).exception == "maze.WallError"
+
+
+def test_a_notebook_cell_named_in_another_language():
+    text = "maze.ipynb Zelle 3 in walk(grid)\n----> 8 go()\n\nOSError: stuck\n"
+    (frame,) = only_crash(text).frames
+    assert (frame.function, frame.code) == ("walk", "go()")

@@ -18,7 +18,7 @@ _FRAME = lazy(
 _NOTEBOOK_FRAMES = (
     lazy(r"File (?P<file>\S.{0,500}?):(?P<line>\d{1,9})(?:, in (?P<function>[^\s(]+).*)?$"),
     lazy(
-        r"(?:.{0,300} )?(?P<file>(?:Cell|Input) In ?\[\d*\]|\S+\.ipynb Cell \d+),?"
+        r"(?:.{0,300} )?(?P<file>(?:Cell|Input) In ?\[\d*\]|\S+\.ipynb \w{2,12} \d+),?"
         r"(?: line (?P<line>\d{1,9}))?(?:,? in (?P<function><[^>]*>|[^\s(]+).*)?$"
     ),
     lazy(
