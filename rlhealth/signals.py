@@ -14,6 +14,8 @@ from rlhealth.frameworks.meanings import Meaning, Overrides, meaning_of
 from rlhealth.record import Floats, Integers, Mask, Run, Series, Setting
 
 _LENGTH_OF = {"eval_return": "eval_length", "eval_length": "eval_length"}
+# Episodes that the first logged mean is trusted to cover; a resumed run has many more behind it.
+_BEHIND_FIRST_MEAN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +113,14 @@ class Signals:
             return max(window, 1) * points
         for counter in self.beside(track, "episodes"):
             if len(counter.values):
-                return max(window, float(counter.values.max()))
+                before, during = counter.values[0], np.ptp(counter.values)
+                return max(window, float(min(before, _BEHIND_FIRST_MEAN) + during))
         for length in self.beside(track, "episode_length"):
             if len(length.values) and track.series.axis == "env_steps":
-                return max(window, 1 + float(np.ptp(track.steps) / max(length.values.mean(), 1)))
+                before, during = np.array([track.steps[0], np.ptp(track.steps)]) / max(
+                    length.values.mean(), 1
+                )
+                return max(window, float(np.clip(before, 1, _BEHIND_FIRST_MEAN) + during))
         return max(window, points)
 
     @cached_property
@@ -159,9 +165,9 @@ class Signals:
             # One agent of several may sit out an episode.
             if length.series.axis == series.axis and track.meaning.signal != "policy_return":
                 return np.isin(series.steps, length.steps)
-        # Without lengths, only a return that turns NaN and stays so is taken at its word.
+        # Without lengths, only a return that turns NaN for the first time and stays so is believed.
         known = np.flatnonzero(~np.isnan(series.values))
-        lasting = len(known) and len(series.values) - known[-1] > 3 and not lengths
+        lasting = len(known) and known[-1] - known[0] + 1 == len(known) and not lengths
         return np.arange(len(series.values)) > (known[-1] if lasting else len(series.values))
 
 

@@ -13,6 +13,7 @@ import msgspec
 
 from rlhealth.engine import schema, templates
 from rlhealth.engine.detectors import AnyDetector
+from rlhealth.engine.detectors.presence import Absent
 from rlhealth.engine.schema import Block, Condition, MetricBlock, Rule
 from rlhealth.errors import RlhealthError
 from rlhealth.frameworks import common
@@ -128,6 +129,8 @@ def _problems(rule: Rule, rules: Rules) -> Iterator[str]:
     for condition in conditions:
         if [condition.rule, condition.hyperparameter, condition.detector].count(None) != 2:
             yield "a condition needs one of `rule`, `hyperparameter` and `detector`"
+    if any(isinstance(metric.detector, Absent) for metric in rule.metric):
+        yield "`absent` has no point to report, so it can only be a condition"
     for block in rule.text:
         if block.where != "crash" and not block.message:
             yield f'a [[text]] block with where = "{block.where}" needs a `message`'

@@ -67,6 +67,7 @@ def test_rules_with_healthy_look_alikes_only_warn(name):
         (METRIC + "requires = [{}]", "a condition needs"),
         ("[[text]]\nmessage = '('", "bad pattern"),
         ("[[text]]\nwhere = 'line'", "needs a `message`"),
+        (METRIC.replace("beyond", "absent"), "only be a condition"),
         ("metric = 3", "Expected `array`"),
         ("[[metric", "not valid TOML"),
     ],
