@@ -80,7 +80,7 @@ class Collapse(Detector, frozen=True, kw_only=True):
     over: float = 0.1  # the last share of the run, which must be down
     rebound: float = 0.5  # coming back further than this from the bottom is a recovery
     swings: float = 0.0  # the fall, in units of the run's other ups and downs
-    zero_sum_swings: float = 0.0  # the same, for a fall from one side of 0 to the other
+    zero_sum_swings: float = 0.0  # the same, for a return that lies well on both sides of 0
     learnt: float = 0.0  # what was gained first, as a share of the fall
 
     def find(self, track: Track, signals: Signals) -> Hit | None:
@@ -95,7 +95,7 @@ class Collapse(Detector, frozen=True, kw_only=True):
         peak, bottom = held[top], held[top:].min()
         final = max(values[end:].mean(), held[-1])
         gained, fall = peak - means[: top + 2].min(), peak - final
-        astride = final < 0 < peak and min(peak, -final) > 0.25 * fall
+        astride = min(means.max(), -means.min()) > 0.15 * np.ptp(means)
         swings = max(self.swings, self.zero_sum_swings if astride else 0)
         least = max(
             self.lost * gained,
