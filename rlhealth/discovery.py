@@ -23,8 +23,8 @@ _ENVIRONMENT_MARKERS = {"pyvenv.cfg", "conda-meta"}
 _CHECKPOINT = re.compile(r"(checkpoint|ckpt|global_step)[-_]?(p?\d+)")
 _EVALUATION = re.compile(r"(eval(uations?)?|test|val(id(ation)?)?)([-_.].*)?", re.IGNORECASE)
 _PART = re.compile(
-    r"(train(ing)?|eval(uations?)?|test|val(id(ation)?)?|monitors?|run|best_model)([-_]?(logs?|env))?"
-    r"(?<!^run)|logs?|scalars|texts",
+    r"(train(ing)?|eval(uations?)?|test|val(id(ation)?)?|monitors?|best_model)([-_]?(logs?|env))?"
+    r"|(run_)?logs?|texts",
     re.IGNORECASE,
 )
 _ADD_HPARAMS_FOLDER = re.compile(r"\d{10}\.\d+")
@@ -56,7 +56,7 @@ class Group:
 
 def log_file(path: str) -> LogFile:
     kind = readers.kind_of(path)
-    evaluation = path.endswith("monitor.csv") and _EVALUATION.fullmatch(os.path.basename(path))
+    evaluation = path.endswith(".csv") and _EVALUATION.fullmatch(os.path.basename(path))
     certain = kind is not None and kind.certain
     return LogFile(path, readers.reader_for(path), certain, "eval/" if evaluation else "")
 
@@ -95,10 +95,15 @@ class _Walk:
         checkpoints = [entry for entry in folders if _CHECKPOINT.fullmatch(entry.name)]
         if checkpoints and not any(file.reader == "trainer_state" for file in own):
             own += self._latest_state(checkpoints)
+        beside_training = any(file.certain for file in own) or any(
+            e.name.lower().startswith("train") for e in folders
+        )
         below: list[Group] = []
         for entry in folders:
             for group in [] if entry in checkpoints else self.groups(entry.path):
-                part = _as_part(group, folder, entry, has_events)
+                part = _named_part(group, entry, own, beside_training)
+                if has_events and not part:
+                    part = _writer_part(group, entry, folder)
                 own += part
                 below += [] if part else [group]
         return _join(folder, own, below)
@@ -134,14 +139,29 @@ def natural_order(name: str) -> list[tuple[int, str]]:
     ]
 
 
-def _as_part(group: Group, folder: str, entry: storage.Entry, has_events: bool) -> list[LogFile]:
-    """The files of `group`, if its sub-folder is a part of the run in `folder`."""
-    if entry.name == "scalars" or (group.path == entry.path and _PART.fullmatch(entry.name)):
-        if group.above:
-            return []
-        prefix = "eval/" if _EVALUATION.fullmatch(entry.name) else ""
-        return [replace(file, prefix=file.prefix or prefix) for file in group.files]
-    if not has_events or any(file.reader != "events" for file in group.files):
+def _named_part(
+    group: Group, entry: storage.Entry, own: list[LogFile], beside_training: bool
+) -> list[LogFile]:
+    """The files of `group`, if its folder's name makes it a part of the run above."""
+    if entry.name == "scalars":
+        return group.files
+    if group.path != entry.path or group.above or not _PART.fullmatch(entry.name):
+        return []
+    prefix = "eval/" if _EVALUATION.fullmatch(entry.name) else ""
+    # With no training beside it, `test/` is what somebody called their experiment.
+    if prefix and not beside_training and not all(map(_holds_only_episodes, group.files)):
+        return []
+    files = [replace(file, prefix=file.prefix or prefix) for file in group.files]
+    return [] if _repeats(own, [file for file in files if file.reader != "events"]) else files
+
+
+def _holds_only_episodes(file: LogFile) -> bool:
+    return file.reader == "evaluations" or file.path.endswith("monitor.csv")
+
+
+def _writer_part(group: Group, entry: storage.Entry, folder: str) -> list[LogFile]:
+    """The files of `group`, if the SummaryWriter of `folder` made its sub-folder."""
+    if any(file.reader != "events" for file in group.files):
         return []
     if _ADD_HPARAMS_FOLDER.fullmatch(entry.name):
         return [replace(file, prefix="hparams/") for file in group.files]
@@ -150,9 +170,8 @@ def _as_part(group: Group, folder: str, entry: storage.Entry, has_events: bool) 
         tags = readers.first_tags(group.files[0].path)
     except (OSError, UnreadableLog):
         return []  # reported when the file is read
-    place, stem = (
-        re.sub(r"\W", "_", text) for text in (os.path.relpath(group.path, folder), "".join(tags))
-    )
+    place = re.sub(r"\W", "_", os.path.relpath(group.path, folder))
+    stem = re.sub(r"\W", "_", "".join(tags))
     if len(tags) == 1 and place.startswith(f"{stem}_"):
         return [replace(file, suffix=f"/{place[len(stem) + 1 :]}") for file in group.files]
     return []

@@ -11,6 +11,7 @@ import numpy as np
 
 from rlhealth.frameworks import common, framework
 from rlhealth.frameworks.meanings import Meaning, Overrides, meaning_of
+from rlhealth.frameworks.names import flat
 from rlhealth.record import Floats, Integers, Mask, Run, Series, Setting
 
 _LENGTH_OF = {"eval_return": "eval_length", "eval_length": "eval_length"}
@@ -63,7 +64,11 @@ class Signals:
     def of(cls, run: Run, overrides: Overrides = ()) -> Signals:
         known = framework(run.framework)
         tracks = [
-            Track(meaning, series, known.events_drop_nan and "tfevents" in series.source)
+            Track(
+                _per_step(meaning, series, run),
+                series,
+                known.events_drop_nan and "tfevents" in series.source,
+            )
             for name, series in run.series.items()
             if (meaning := meaning_of(name, run.framework, overrides))
         ]
@@ -169,6 +174,21 @@ class Signals:
         known = np.flatnonzero(~np.isnan(series.values))
         lasting = len(known) and known[-1] - known[0] + 1 == len(known) and not lengths
         return np.arange(len(series.values)) > (known[-1] if lasting else len(series.values))
+
+
+def _per_step(meaning: Meaning, series: Series, run: Run) -> Meaning:
+    """In a table with a row for each step, a plain "reward" is that of one step."""
+    if not (meaning.guessed and meaning.signal == "return" and flat(series.name) == "reward"):
+        return meaning
+    for other in run.series.values():
+        same_rows = other.source == series.source and len(other.values) == len(series.values)
+        if (
+            same_rows
+            and flat(other.name) in ("episode", "ep")
+            and 3 * np.count_nonzero(np.diff(other.values)) < len(other.values) - 3
+        ):
+            return replace(meaning, signal="step_reward")
+    return meaning
 
 
 def _best(signal: str, tracks: list[Track]) -> list[Track]:

@@ -27,8 +27,8 @@ _KINDS = (
     Kind(r"evaluations\.npz", "evaluations", True),
     Kind(r"(params|config|cfg|variant)\.json|hparams\d+\.txt", "settings"),
     Kind(r"(config|configuration|hparams|args)\.ya?ml", "settings"),
-    Kind(r".*\.[ct]sv", "table"),
-    Kind(r".*\.(jsonl|ndjson)", "json_lines"),
+    Kind(r".*\.[ct]sv|scores\.txt", "table"),
+    Kind(r".*\.(jsonl|ndjson)|(.*[._-])?(log|history|metrics)\.json", "json_lines"),
     Kind(r".*\.(log(\.\d+)?|txt|out|err|[oe]\d+)|(.*\.)?std(out|err)", "console"),
 )
 _BY_SUFFIX = {".json": "json_lines", ".npz": "evaluations"}

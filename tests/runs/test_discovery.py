@@ -226,3 +226,22 @@ def test_scanning_writes_nothing(tmp_path):
     before = {path: path.stat().st_mtime_ns for path in [tmp_path, *tmp_path.rglob("*")]}
     rlhealth.scan(tmp_path)
     assert {path: path.stat().st_mtime_ns for path in [tmp_path, *tmp_path.rglob("*")]} == before
+
+
+def test_an_experiment_called_test_is_no_evaluation(tmp_path):
+    write_progress(tmp_path / "test", ZERO)
+    write_progress(tmp_path / "second")
+    assert verdicts(tmp_path) == {"second": "healthy", "test": "unhealthy"}
+    assert {run.framework for run in rlhealth.scan(tmp_path).runs} == {"sb3"}
+
+
+def test_a_logs_folder_with_the_same_file_is_another_run(tmp_path):
+    write_progress(tmp_path)
+    write_progress(tmp_path / "logs", ZERO)
+    assert verdicts(tmp_path) == {".": "healthy", "logs": "unhealthy"}
+
+
+def test_train_and_eval_tables_are_one_run(tmp_path):
+    for name, returns in {"train.csv": GOOD, "eval.csv": GOOD + 5}.items():
+        write_csv(tmp_path / name, {"frame": range(60), "episode_reward": returns})
+    assert set(only_run(tmp_path).signals) == {"return", "eval_return"}

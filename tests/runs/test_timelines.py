@@ -136,3 +136,10 @@ def test_a_frame_tells_not_logged_from_nan(tmp_path):
     frame = rlhealth.read_runs(tmp_path)[0].to_frame().query("metric == 'loss'")
     assert frame.step.tolist() == [5, 7]
     assert frame.value.isna().tolist() == [False, True]
+
+
+def test_a_row_for_each_step_holds_no_returns(tmp_path):
+    columns = {"episode": np.repeat(range(40), 20), "step": range(800), "reward": [-1] * 800}
+    write_csv(tmp_path / "steps.csv", columns)
+    run = only_run(tmp_path)
+    assert (run.verdict, set(run.signals)) == ("healthy", {"step_reward"})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from rlhealth.engine import windows
 from rlhealth.engine.detectors.base import Detector, Hit
 from rlhealth.signals import Signals, Track
 
@@ -12,6 +13,7 @@ class NonFinite(Detector, frozen=True, kw_only=True):
     lasting: int = 0  # the last so many points must all be bad; 0 takes any point
     max_spells: int | None = None  # more separate spells than this look like a placeholder
     after_finite: bool = False  # a finite point must come first
+    over: float = 1.0  # the last share of the run in which a bad point must lie
 
     def has_enough(self, track: Track, signals: Signals) -> bool:
         return len(track.series.values) >= max(1, self.min_points)
@@ -24,6 +26,8 @@ class NonFinite(Detector, frozen=True, kw_only=True):
         if self.lasting and (len(bad) < self.lasting or not bad[-self.lasting :].all()):
             return None
         if self.max_spells is not None and len(spells) > self.max_spells:
+            return None
+        if not bad[windows.tail_start(track.series.steps, self.over) :].any():
             return None
         if self.after_finite and not len(track.values):
             return None
