@@ -1,4 +1,4 @@
-from rlhealth.cli import main
+from rlhealth.cli import start
 
 if __name__ == "__main__":
-    main()
+    start()

@@ -72,15 +72,12 @@ def scan_group(group: Group, config: Config, read: Read = readers.read_log) -> O
     except Exception as error:
         return Outcome(errors=[internal_error(group.path, error)])
     return Outcome(
-        [
-            _doubted(report) if errors and report.path == group.path else report
-            for report in reports
-        ],
+        [doubted(report) if errors and report.path == group.path else report for report in reports],
         errors,
     )
 
 
-def _doubted(report: RunReport) -> RunReport:
+def doubted(report: RunReport) -> RunReport:
     if report.verdict != "healthy":
         return report
     note = "One of its files could not be read; nothing is wrong in the others."

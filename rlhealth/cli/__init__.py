@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -41,9 +43,17 @@ def _root(
     """A linter for reinforcement-learning runs: what broke, when, why, and what to change."""
 
 
-def main() -> None:
+def start() -> None:
+    """The program's entry point: `main`, in a process that is tuned for it."""
     # Nothing here multiplies matrices, and starting BLAS's threads costs more than a small scan.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Nearly all objects live to the end, so looking for garbage, at exit above all, only takes time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()
+
+
+def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot otherwise take a sparkline
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -26,7 +26,8 @@ class Lines:
     """The loose lines of a run."""
 
     def __init__(self, notices: Sequence[Notice]) -> None:
-        self._notices = notices
+        # What the training hooks announced is no evidence.
+        self._notices = [notice for notice in notices if not notice.text.startswith("rlhealth: ")]
         self._found: dict[str, list[Notice]] = {}
 
     @cached_property

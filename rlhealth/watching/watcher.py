@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from rlhealth import scanning, storage
 from rlhealth.config import Config
 from rlhealth.discovery import Group
-from rlhealth.pipeline import Outcome, _doubted, internal_error, judge_run, read_group
+from rlhealth.pipeline import Outcome, doubted, internal_error, judge_run, read_group
 from rlhealth.record import Run
 from rlhealth.report import Report, RunReport, ScanError
 from rlhealth.signals import Signals
@@ -151,7 +151,7 @@ class Watcher:
 
     def _judge(self, run: Run, config: Config) -> RunReport:
         report = judge_run(run, config)
-        return _doubted(report) if run.path in self._misread else report
+        return doubted(report) if run.path in self._misread else report
 
     def _new_errors(self) -> list[ScanError]:
         """Each file's error is told once, when it has lasted. A missing path is waited for."""

@@ -38,14 +38,16 @@ class Constant(Detector, frozen=True, kw_only=True):
     over: float = 1.0
 
     def find(self, track: Track, signals: Signals) -> Hit | None:
-        starts, values = np.arange(len(track.values)), track.values
+        starts, values = None, track.values
         if self.tolerance:
             starts, values = windows.stretches(track.steps, track.values, 20)
         level = values[-1] if self.equals is None else self.equals
-        moved = np.flatnonzero(np.abs(values - level) > max(self.tolerance, 1e-7) * abs(level))
-        if len(moved) and moved[-1] == len(values) - 1:
+        margin = max(self.tolerance, 1e-7) * abs(level)
+        moved = (values < level - margin) | (values > level + margin)
+        if moved[-1]:
             return None
-        first = int(starts[moved[-1] + 1]) if len(moved) else 0
+        first = len(moved) - int(moved[::-1].argmax()) if moved.any() else 0
+        first = first if starts is None else int(starts[first])
         if first > windows.tail_start(track.steps, self.over, self.min_points):
             return None
         return hit_at(track, first, level=level)

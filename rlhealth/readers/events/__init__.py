@@ -6,17 +6,23 @@ by `matching` and `layouts`; `irregular` decodes the other records; `collecting`
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
+import numpy as np
+
+from rlhealth.readers.ahead import map_ahead
 from rlhealth.readers.events.collecting import Collector
-from rlhealth.readers.events.framing import TRAILER, Records
+from rlhealth.readers.events.framing import TRAILER, Block, Records
+from rlhealth.readers.events.vectorized import Scalars, read_scalars
 from rlhealth.record import Fact, Log
 from rlhealth.wording import counted
 
 __all__ = ["read"]
 
 _GAPS_LISTED = 5
+_THREADED_BYTES = 16 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +40,11 @@ def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
         previous, resume = Log(path, "events"), _Resume()
     records = Records(stream, resume.position)
     collector = Collector(dict(previous.hyperparameters), set(resume.histograms))
-    for block in records.blocks():
-        collector.add(block)
+    blocks: Iterator[tuple[Block, Scalars]] = map(_with_scalars, records.blocks())
+    if records.size - resume.position > _THREADED_BYTES:
+        blocks = map_ahead(_with_scalars, records.blocks(), lambda block: len(block.data))
+    for block, scalars in blocks:
+        collector.add(block, scalars)
         del block  # or two large records would be held at once
     gaps = _joined([*resume.gaps, *records.gaps, *collector.undecodable])
     return Log(
@@ -51,6 +60,11 @@ def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
             frozenset(collector.histograms),
         ),
     )
+
+
+def _with_scalars(block: Block) -> tuple[Block, Scalars]:
+    with np.errstate(all="ignore"):  # casting a signalling NaN warns
+        return block, read_scalars(block)
 
 
 def _continues(stream: BinaryIO, resume: _Resume) -> bool:

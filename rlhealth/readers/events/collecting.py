@@ -7,14 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rlhealth.readers.events.framing import HEADER, TRAILER, Block
-from rlhealth.readers.events.vectorized import Points, Scalars, read_scalars
+from rlhealth.readers.events.vectorized import Points, Scalars
 from rlhealth.record import Floats, Integers, Series, Setting
 
 Piece = tuple[Integers, Floats, Floats]  # steps, values, times
-
-# glibc gives freed memory back to the system unless it has seen a larger buffer freed, and taking
-# it back for the next block slows reading by up to a half. This buffer is never touched.
-np.empty(24 << 20, np.uint8)
 
 
 @dataclass(slots=True)
@@ -24,10 +20,8 @@ class Collector:
     undecodable: list[tuple[int, int]] = field(default_factory=list)  # start and end in the file
     _pieces: dict[str, list[Piece]] = field(default_factory=dict)
 
-    def add(self, block: Block) -> None:
-        # Casting a signalling NaN warns, and so does summing a diverged histogram.
-        with np.errstate(all="ignore"):
-            scalars = read_scalars(block)
+    def add(self, block: Block, scalars: Scalars) -> None:
+        with np.errstate(all="ignore"):  # summing a diverged histogram warns
             points = self._completed(scalars, block) if len(scalars.irregular) else scalars.points
         # numpy sorts integers of one or two bytes in linear time.
         narrow = points.tags.astype(np.min_scalar_type(len(points.names)))

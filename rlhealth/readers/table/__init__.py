@@ -4,32 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
+from itertools import chain, repeat
 from typing import BinaryIO
 
 import numpy as np
 
 from rlhealth.readers import limits
+from rlhealth.readers.ahead import map_ahead
 from rlhealth.readers.rows import literals, spreadsheet
 from rlhealth.readers.rows.blocks import Block, blocks
 from rlhealth.readers.rows.columns import Columns
 from rlhealth.readers.rows.points import places_of, plain_numbers
 from rlhealth.readers.rows.skipped import Skipped
 from rlhealth.readers.table import suspects
-from rlhealth.readers.table.bulk import bulk_of
+from rlhealth.readers.table.bulk import Bulk, bulk_of
 from rlhealth.readers.table.layout import SAMPLED_ROWS, Layout, distinct, is_value, layout_of
 from rlhealth.readers.table.records import Record, records
 from rlhealth.record import Integers, Log, Series, Setting
 from rlhealth.wording import counted
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 BULK_BYTES = 6 << 20  # below this, importing pandas takes longer than it saves
 _RECENT_ROWS = 100
 
 
 def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
     """Always reads afresh, because writers rewrite the header when a column is added."""
-    large = stream.seek(0, 2) > BULK_BYTES
+    size = stream.seek(0, 2)
+    large = size > BULK_BYTES
     pieces = blocks(stream, BLOCK_BYTES)
     text = ""
     for block in pieces:
@@ -42,10 +44,18 @@ def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
     table = _Table(layout, path)
     following = next(pieces, None)
     table.add_text("".join(text.split("\n", layout.body)[layout.body :]), last=following is None)
-    while following is not None and not table.is_prose():
-        block, following = following, next(pieces, None)
-        if not (large and block.end and table.add_bulk(block)):
-            table.add_text(block.text(), last=following is None)
+    if following is None:
+        return table.log()
+    width = len(table.names)
+
+    def parsed(block: Block) -> tuple[Block, Bulk | None]:
+        return block, bulk_of(block, layout.delimiter, width) if large and block.end else None
+
+    for block, bulk in map_ahead(parsed, chain([following], pieces), lambda b: len(b.data)):
+        if table.is_prose():
+            break
+        if not (bulk and table.add_bulk(bulk)):
+            table.add_text(block.text(), last=block.end is None or block.end >= size)
     return table.log()
 
 
@@ -174,12 +184,11 @@ class _Table:
             columns = [tuple(cells[row] for row in kept) for cells in columns]
         self._add_columns(places_of(self.row, lines), dict(zip(self.names, columns, strict=True)))
 
-    def add_bulk(self, block: Block) -> bool:
+    def add_bulk(self, bulk: Bulk) -> bool:
         """Adds nothing, and gives False, unless every row of the block is an ordinary one."""
         if self.held or self._has_decimal_commas() or len(self.first) < 2:
             return False
-        bulk = bulk_of(block, self.layout.delimiter, len(self.names))
-        if bulk is None:
+        if len(bulk.columns) != len(self.names):  # a later header changed the columns
             return False
         for model, cells in zip(self.first, bulk.columns, strict=True):
             if isinstance(cells, list):

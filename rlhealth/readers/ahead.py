@@ -1,0 +1,39 @@
+"""A second core for one large file: numpy and pandas let go of the interpreter while they work."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREADS = 2
+_LARGEST_HELD = 8 << 20  # bytes; a larger item is done with before the next is read
+
+# glibc gives freed memory back to the system unless it has seen a larger buffer freed, and taking
+# it back for the next block slows reading by up to a half. This buffer is never touched.
+np.empty(24 << 20, np.uint8)
+
+
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int]
+) -> Iterator[Result]:
+    """As `map`, but working on the next items while the caller is busy with one.
+
+    `Executor.map` would take all items at once, and so hold the whole file.
+    """
+    with ThreadPoolExecutor(_THREADS) as threads:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(threads.submit(work, item))
+            room = _THREADS if size(item) <= _LARGEST_HELD else 0
+            del item  # or two large ones would be held at once
+            while len(pending) > room:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
