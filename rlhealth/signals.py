@@ -59,6 +59,7 @@ class Signals:
             for signal, found in self.tracks.items()
         }
         self._hyperparameters = hyperparameters
+        self._episodes: dict[Track, float] = {}
 
     @classmethod
     def of(cls, run: Run, overrides: Overrides = ()) -> Signals:
@@ -108,6 +109,11 @@ class Signals:
 
     def episodes(self, track: Track) -> float:
         """How many episodes a track of returns rests on, as far as the logs tell."""
+        if track not in self._episodes:
+            self._episodes[track] = self._count_episodes(track)
+        return self._episodes[track]
+
+    def _count_episodes(self, track: Track) -> float:
         points = len(track.values)
         if track.meaning.traits.episodes or not points:
             return points * (track.meaning.traits.episodes or 0)

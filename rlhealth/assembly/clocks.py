@@ -48,11 +48,9 @@ def _clock_table(series: list[Series], framework_name: str | None) -> list[Serie
     wall = next((by_ending[name] for name in common().wall_clocks if name in by_ending), None)
     row_count = 1 + max((int(one.steps[-1]) for one in series if len(one.steps)), default=0)
     clocks = _usable([*_named(series, known.clocks, framework_name), *general], row_count)
-    every_row = next((c.rows for c in clocks if c.on_every_row), np.arange(row_count))
-    dense = _on_best_clock(every_row, clocks)  # most columns fill every row
     clocked = []
     for one in series:
-        steps, axis = dense if len(one.steps) == row_count else _on_best_clock(one.steps, clocks)
+        steps, axis = _on_best_clock(one.steps, clocks)
         times = one.times if wall is None else _at_rows(wall, one.steps, row_count)
         clocked.append(Series(one.name, steps, one.values, axis, one.source, times, one.lines))
     return clocked
@@ -98,10 +96,10 @@ def _usable(candidates: list[tuple[Series | None, Axis]], row_count: int = 0) ->
 def _on_best_clock(rows: Integers, clocks: list[_Clock]) -> tuple[Integers, Axis]:
     """The first clock printed on the same rows, or else the first that is read often enough."""
     for clock in clocks:
-        if clock.rows is rows:
-            return clock.readings, clock.axis
+        if clock.on_every_row and len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+            return clock.readings[rows[0] : rows[-1] + 1], clock.axis  # most columns have no gaps
         index = clock.latest(rows)
-        if 2 * np.count_nonzero(clock.rows[index] == rows) >= len(rows):
+        if clock.on_every_row or 2 * np.count_nonzero(clock.rows[index] == rows) >= len(rows):
             return clock.readings[index], clock.axis
     for clock in clocks:
         if 4 * len(clock.rows) >= len(rows):

@@ -47,7 +47,7 @@ def start() -> None:
     """The program's entry point: `main`, in a process that is tuned for it."""
     # Nothing here multiplies matrices, and starting BLAS's threads costs more than a small scan.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Nearly all objects live to the end, so looking for garbage, at exit above all, only takes time.
+    # Nearly all objects live to the end, so looking for garbage, above all at exit, is wasted.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     main()

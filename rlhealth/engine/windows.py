@@ -23,17 +23,20 @@ def _cuts(steps: Integers, shares: Floats) -> Integers:
         return np.minimum(shares * len(steps), len(steps) - 1).astype(np.int64)
     # The nudge keeps a point on a boundary on one side of it, however the steps are scaled.
     offsets = np.ceil(shares * span * (1 - 1e-12)).astype(np.int64)
-    return np.asarray(np.searchsorted(steps, steps[0] + offsets))
+    return np.asarray(steps.searchsorted(steps[0] + offsets))
 
 
 def stretches(steps: Integers, values: Floats, count: int) -> Stretches:
     """Means over up to `count` equal stretches; those without a point are left out."""
     cuts = _cuts(steps, np.arange(count) / count)
-    starts = cuts[np.diff(cuts, prepend=-1) > 0]
-    return Stretches(starts, np.add.reduceat(values, starts) / np.diff(starts, append=len(values)))
+    sizes = np.concatenate([cuts[1:], [len(values)]]) - cuts
+    starts = cuts[sizes > 0]
+    return Stretches(starts, np.add.reduceat(values, starts) / sizes[sizes > 0])
 
 
 def tail_start(steps: Integers, share: float, at_least: int = 1) -> int:
+    if share >= 1:
+        return 0
     return max(0, min(int(_cuts(steps, np.array([1 - share]))[0]), len(steps) - at_least))
 
 

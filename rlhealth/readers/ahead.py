@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREADS = 2
-_LARGEST_HELD = 8 << 20  # bytes; a larger item is done with before the next is read
+_LARGEST_HELD = 3 << 20  # bytes; a larger item is done with before the next is read
 
 # glibc gives freed memory back to the system unless it has seen a larger buffer freed, and taking
 # it back for the next block slows reading by up to a half. This buffer is never touched.

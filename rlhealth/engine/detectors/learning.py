@@ -48,7 +48,7 @@ def _clears_start(track: Track, level: float, gain: float) -> bool:
 
 def _held(means: Floats) -> Floats:
     """Medians of three: a peak or a bottom must last, so that one lucky evaluation is none."""
-    return np.sort(np.lib.stride_tricks.sliding_window_view(means, 3), axis=1)[:, 1]
+    return np.asarray(np.sort([means[:-2], means[1:-1], means[2:]], axis=0)[1])
 
 
 class Improves(_Trend, frozen=True, kw_only=True):
@@ -95,10 +95,11 @@ class Collapse(Detector, frozen=True, kw_only=True):
         peak, bottom = held[top], held[top:].min()
         final = max(values[end:].mean(), held[-1])
         gained, fall = peak - means[: top + 2].min(), peak - final
+        if not fall > self.lost * gained:
+            return None
         astride = min(means.max(), -means.min()) > 0.15 * np.ptp(means)
         swings = max(self.swings, self.zero_sum_swings if astride else 0)
         least = max(
-            self.lost * gained,
             self.fall * max(abs(peak), abs(final)),
             self.noises * windows.median(np.abs(np.diff(means))),
             swings * _swing(means, top),
