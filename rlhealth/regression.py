@@ -29,6 +29,8 @@ def against(report: Report, baseline: Report, config: Config) -> Report:
     old = {storage.identity(run.path) for run in baseline.runs}
     new = [run for run in report.runs if storage.identity(run.path) not in old]
     try:
+        if report.runs and not new:
+            raise RlhealthError("cannot compare: every run is part of the baseline")
         comparison, worse = compare(new, baseline.runs)
     except RlhealthError as error:
         return replace(report, errors=(*errors, ScanError("--baseline", str(error))))

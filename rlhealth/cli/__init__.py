@@ -15,16 +15,20 @@ import rlhealth
 from rlhealth.cli import explain, inspect, rules, scan, watch
 from rlhealth.errors import RlhealthError
 
+_EXIT_CODES = "Exit codes: 0 passed, 1 findings that fail the gate, 2 could not judge."
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Exit codes: 0 passed, 1 a finding at or above --fail-on, 2 could not judge.",
+    epilog=_EXIT_CODES,
 )
-for command in (scan.scan, explain.explain, watch.watch, inspect.inspect, rules.rules):
-    app.command()(command)
+for judging in (scan.scan, explain.explain, watch.watch):
+    app.command(epilog=_EXIT_CODES)(judging)
+app.command()(inspect.inspect)
+app.command()(rules.rules)
 
 
 def _show_version(wanted: bool) -> None:

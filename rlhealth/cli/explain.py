@@ -13,7 +13,7 @@ def explain(
     files: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="FILE", help="Tracebacks or console logs; - or a pipe for standard input."
+            metavar="[FILE]...", help="Tracebacks or console logs; - or a pipe for standard input."
         ),
     ] = None,
     run: Annotated[
@@ -32,7 +32,10 @@ def explain(
     select: options.Select = None,
     ignore: options.Ignore = None,
 ) -> None:
-    """Explain a traceback or any other pasted output."""
+    """Explain a traceback or any other pasted output.
+
+    Give as much as you have: the clue may be a table or a warning before the crash.
+    """
     from rlhealth import readers, scanning, storage
     from rlhealth.cli.output import deliver, targets
     from rlhealth.record import Log

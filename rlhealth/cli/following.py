@@ -60,18 +60,14 @@ def follow(
     return watcher.report(), bool(dead)
 
 
-def finish(report: Report, to: Sequence[Target], config: Config, verbose: bool) -> int:
-    """As `scan` ends, but that JSON on standard output is one more line."""
+def finish(report: Report, to: list[Target], config: Config, verbose: bool) -> int:
+    """As `scan` ends, except that JSON on standard output is one more line."""
     options = config.options
     if to[0].format == "json":
         show(news.event_line("report", json.loads(render(report, "json", Style()))))
         to = to[1:]
     else:
         show("\n")
-    if not to:
-        for failure in report.errors:
-            complain(f"{failure.path}: {failure.message}")
-        return report.exit_code(options.fail_on, options.allow_unknown)
     return deliver(report, to, options.fail_on, options.allow_unknown, verbose)
 
 

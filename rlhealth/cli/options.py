@@ -14,9 +14,15 @@ if TYPE_CHECKING:
 
 _FAIL_ON = ("error", "warning", "never")
 
-Paths = Annotated[list[str], typer.Argument(metavar="PATH", help="Log folders, files or URLs.")]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Log folders, files or URLs.")]
 Format = Annotated[
-    str, typer.Option("--format", metavar="F", help="text, json, junit, github, markdown or html.")
+    str,
+    typer.Option(
+        "--format",
+        metavar="FORMAT",
+        help="text (default), json, junit, github, markdown or html.",
+        show_default=False,
+    ),
 ]
 Output = Annotated[
     Path | None,
@@ -24,7 +30,7 @@ Output = Annotated[
 ]
 Reports = Annotated[
     list[str] | None,
-    typer.Option("--report", metavar="F=FILE", help="Also write format F to FILE. Repeatable."),
+    typer.Option("--report", metavar="FORMAT=FILE", help="Also write FORMAT to FILE. Repeatable."),
 ]
 FailOn = Annotated[
     str | None,
@@ -41,16 +47,18 @@ Verbose = Annotated[
 ConfigFile = Annotated[
     Path | None,
     typer.Option(
-        "--config", metavar="FILE", help="Instead of the nearest rlhealth.toml or pyproject.toml."
+        "--config",
+        metavar="FILE",
+        help="Use FILE, not the nearest rlhealth.toml or pyproject.toml.",
     ),
 ]
 Select = Annotated[
     list[str] | None,
-    typer.Option("--select", metavar="RULES", help="Only these rules, comma-separated."),
+    typer.Option("--select", metavar="RULES", help="Apply only these rules, comma-separated."),
 ]
 Ignore = Annotated[
     list[str] | None,
-    typer.Option("--ignore", metavar="RULES", help="Not these rules, comma-separated."),
+    typer.Option("--ignore", metavar="RULES", help="Ignore these rules, comma-separated."),
 ]
 
 

@@ -15,7 +15,7 @@ from rlhealth.errors import RlhealthError
 from rlhealth.report import FailOn, Report
 from rlhealth.reports import FORMATS, Style, render
 from rlhealth.reports.safety import plain
-from rlhealth.wording import unknown
+from rlhealth.wording import counted, unknown
 
 
 class Target(NamedTuple):
@@ -54,11 +54,11 @@ def terminal_style(verbose: bool = False) -> Style:
 
 
 def deliver(
-    report: Report, to: Sequence[Target], fail_on: FailOn, allow_unknown: bool, verbose: bool
+    report: Report, to: list[Target], fail_on: FailOn, allow_unknown: bool, verbose: bool
 ) -> int:
     """Writes every target, and gives the exit code."""
     style = replace(terminal_style(verbose), fail_on=fail_on, allow_unknown=allow_unknown)
-    code = report.exit_code(fail_on, allow_unknown)
+    code = verdict = report.exit_code(fail_on, allow_unknown)
     for format, file in to:
         if file is None:
             show(render(report, format, style))
@@ -68,9 +68,12 @@ def deliver(
         except OSError as error:
             complain(f"cannot write {file}: {storage.describe(error)}")
             code = code or 2
-    if to[0] != Target("text", None) or not sys.stdout.isatty():  # else they are on screen already
+    if to[:1] != [Target("text", None)] or not sys.stdout.isatty():  # else they are on screen
         for failure in report.errors:
             complain(f"{failure.path}: {failure.message}")
+    if verdict == 2 and report.exit_code(fail_on, allow_unknown=True) == 0:
+        runs = counted(sum(run.verdict == "unknown" for run in report.runs), "run")
+        complain(f"exit code 2: {runs} could not be judged (--allow-unknown accepts that)")
     return code
 
 

@@ -35,7 +35,11 @@ def scan(
     jobs: Annotated[
         int | None,
         typer.Option(
-            "--jobs", "-j", min=1, metavar="N", help="Processes to use. By default, as many as pay."
+            "--jobs",
+            "-j",
+            min=1,
+            metavar="N",
+            help="Judge at most N runs at a time. By default it follows the size of the logs.",
         ),
     ] = None,
     ray: Annotated[

@@ -20,7 +20,13 @@ def watch(
         float, typer.Option(metavar="SECONDS", help="Time between two looks at the files.")
     ] = 2.0,
     format: Annotated[
-        str, typer.Option("--format", metavar="F", help="text, or json for one event a line.")
+        str,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="text (default), or json for one event a line.",
+            show_default=False,
+        ),
     ] = "text",
     report: options.Reports = None,
     fail_on: options.FailOn = None,

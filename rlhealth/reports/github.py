@@ -43,7 +43,10 @@ def render(report: Report, style: Style) -> str:
     if left_out:
         opening = f"{counted(len(left_out), 'annotation')} left out to stay within GitHub's limits:"
         shown.append(_Annotation("info", "more findings", [opening, *left_out]))
-    return "\n".join([*map(_command, shown), f"rlhealth: {digest.headline(report.runs)}", ""])
+    summary = digest.headline(report.runs)
+    if ignored := digest.ignored(report.runs):
+        summary += f"; ignored {plain(one_line(ignored))}"
+    return "\n".join([*map(_command, shown), f"rlhealth: {summary}", ""])
 
 
 def _not_judged(report: Report, style: Style) -> Iterator[_Annotation]:

@@ -34,13 +34,15 @@ def in_brief(runs: Sequence[RunReport], room: int = 240) -> str:
     if not measured:
         return f"{counted(len(rules), 'rule')} for lack of metrics"
     gaps = _gaps(measured)
-    options = [_phrase(gaps, shown, len(measured)) for shown in range(len(gaps), 0, -1)]
+    # A signal that one rule wants and no probe supplies is seldom one that this training has.
+    telling = sum(map(_telling, gaps)) or len(gaps)
+    options = [_phrase(gaps, shown, len(measured)) for shown in range(telling, 0, -1)]
     opening = f"{counted(len(rules), 'rule')} · "
     return opening + next((text for text in options if len(opening + text) <= room), options[-1])
 
 
 def _gaps(runs: Sequence[RunReport]) -> list[_Gap]:
-    """The reason that holds up the most rules first."""
+    """The reason that holds up the most rules first, and niche signals last."""
     gaps: dict[str, _Gap] = {}
     for run in runs:
         for item in run.unchecked:
@@ -48,7 +50,14 @@ def _gaps(runs: Sequence[RunReport]) -> list[_Gap]:
             gap.tag = gap.tag or item.log
             gap.rules.add(item.rule)
             gap.runs.add(run.path)
-    return sorted(gaps.values(), key=lambda gap: (-len(gap.rules), not gap.tag, -len(gap.runs)))
+    return sorted(
+        gaps.values(),
+        key=lambda gap: (not _telling(gap), -len(gap.rules), not gap.tag, -len(gap.runs)),
+    )
+
+
+def _telling(gap: _Gap) -> bool:
+    return bool(gap.tag) or len(gap.rules) > 1 or not _NOT_LOGGED.fullmatch(gap.reason)
 
 
 def _phrase(gaps: list[_Gap], shown: int, runs: int) -> str:

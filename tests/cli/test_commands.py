@@ -115,6 +115,27 @@ def test_explain_reads_a_pipe(rlhealth, text, code, rules):
     assert (result.code, result.rules, result.runs[0]["path"]) == (code, rules, "-")
 
 
+def test_exit_2_for_an_unknown_run_is_explained(rlhealth):
+    prose = "My loss becomes nan after a while."
+    result = rlhealth("explain", stdin=prose)
+    assert "rlhealth rules nan-loss" in " ".join(result.out.split())
+    assert "1 run could not be judged" in result.err
+    assert rlhealth("explain", "--allow-unknown", stdin=prose).err == ""
+
+
+@pytest.mark.parametrize("format", ["text", "junit", "github", "markdown", "html"])
+def test_ignored_findings_are_counted(rlhealth, format):
+    paths = SAMPLES / "zero-reward", SAMPLES / "healthy"
+    result = rlhealth("scan", *paths, "--ignore", "zero-reward", "--format", format)
+    assert "zero-reward (1)" in result.out
+
+
+def test_a_run_is_not_compared_with_itself(rlhealth):
+    result = rlhealth("scan", SAMPLES / "healthy", "--baseline", SAMPLES / "healthy")
+    assert result.code == 2
+    assert "part of the baseline" in result.err
+
+
 def test_explain_joins_the_paste_to_its_run(rlhealth, tmp_path):
     write_progress(tmp_path / "run", loss=[1] * 58 + ["nan"] * 2)
     write(tmp_path / "run" / "params.json", '{"lr": 0.07}')

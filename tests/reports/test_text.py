@@ -80,6 +80,11 @@ def test_what_was_not_checked_takes_two_lines_at_most():
     assert last.split()[-1] == "more"
 
 
+def test_niche_signals_are_only_counted_as_unchecked():
+    gaps = Unchecked("a", "no memory was logged"), Unchecked("b", "no priority was logged", "tag")
+    assert "not logged: priority (`tag`) and 1 more" in flowing(healthy(unchecked=gaps))
+
+
 def test_unexplained_crashes_are_grouped_by_their_exception():
     def crashed(path, exception):
         run = dead(path)
