@@ -227,7 +227,9 @@ def test_quick_commands_spare_heavy_imports(arguments, spared):
     done = cli(*arguments, input=CRASH, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & spared
+    code = "import sys, typer; print(*sys.modules)"  # an old typer imports rich itself
+    by_typer = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert imported & spared <= set(by_typer)
 
 
 def test_colour_follows_the_environment(rlhealth, monkeypatch):
