@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 from rlhealth import readers, storage
 from rlhealth.errors import UnreadableLog
@@ -16,7 +18,8 @@ _NEVER_LOGS = re.compile(
     r"\.(git|hg|svn|tox|nox|cache|idea|vscode|hypothesis|ipynb_checkpoints|\w+_cache)|\._.*"
     r"|__pycache__|__MACOSX|node_modules|(site|dist)-packages|.*\.(egg|dist)-info"
     r"|(requirements|constraints|license|readme|changelog|cmakelists|vocab|merges).*\.txt"
-    r"|debug-(internal|core|cli.*)\.log",
+    r"|debug-(internal|core|cli.*)\.log"
+    r"|player-\d+\.log",  # Unity's, which goes on after an exception
     re.IGNORECASE,
 )
 _ENVIRONMENT_MARKERS = {"pyvenv.cfg", "conda-meta"}
@@ -24,7 +27,7 @@ _CHECKPOINT = re.compile(r"(checkpoint|ckpt|global_step)[-_]?(p?\d+)")
 _EVALUATION = re.compile(r"(eval(uations?)?|test|val(id(ation)?)?)([-_.].*)?", re.IGNORECASE)
 _PART = re.compile(
     r"(train(ing)?|eval(uations?)?|test|val(id(ation)?)?|monitors?|best_model)([-_]?(logs?|env))?"
-    r"|(run_)?logs?|texts",
+    r"|(run_)?logs?|texts|\.hydra",
     re.IGNORECASE,
 )
 _ADD_HPARAMS_FOLDER = re.compile(r"\d{10}\.\d+")
@@ -62,7 +65,7 @@ def log_file(path: str) -> LogFile:
 
 
 def discover(
-    paths: Iterable[str], excluded: Callable[[str], bool] = lambda path: False
+    paths: Sequence[str], excluded: Callable[[str], bool] = lambda path: False
 ) -> tuple[list[Group], list[ScanError]]:
     walk = _Walk(excluded)
     groups: list[Group] = []
@@ -70,15 +73,34 @@ def discover(
     for path in paths:
         try:
             if storage.is_folder(path):
-                groups += walk.groups(path if storage.is_url(path) else os.path.normpath(path))
+                groups += walk.tree(_tidy(path))
             else:
-                named.setdefault(os.path.dirname(path), []).append(log_file(path))
+                named.setdefault(os.path.dirname(_tidy(path)), []).append(log_file(path))
         except OSError as error:
             walk.errors.append(ScanError(path, storage.describe(error)))
-    for folder, files in named.items():
+    unchosen = swept_in(paths)
+    for folder, listed in named.items():
+        files = list({_tidy(file.path): file for file in listed}.values())
         path = files[0].path if len(files) == 1 else folder or "."
-        groups.append(Group(path, list(dict.fromkeys(files)), named=True))
+        groups.append(Group(path, files, named=not unchosen))
     return groups, walk.errors
+
+
+def swept_in(paths: Sequence[str]) -> set[str]:
+    """The files that `logs/*` brings along with the folders. Nobody chose them as logs."""
+    parents = {os.path.dirname(path) for path in paths}
+    if len(paths) < 3 or len(parents) > 1:
+        return set()
+    files = {path for path in paths if os.path.isfile(path)}
+    if not 0 < len(files) < len(paths):
+        return set()
+    everything = glob.glob(os.path.join(glob.escape(parents.pop()), "*"))
+    return files if set(everything) == set(paths) else set()
+
+
+def _tidy(path: str) -> str:
+    """After a link, `..` leads to the parent of its target, so it has to stay."""
+    return path if storage.is_url(path) else str(PurePath(path))
 
 
 @dataclass
@@ -86,6 +108,16 @@ class _Walk:
     excluded: Callable[[str], bool]
     errors: list[ScanError] = field(default_factory=list)
     visited: set[str] = field(default_factory=set)
+    root: str = ""
+    shortcuts: list[str] = field(default_factory=list)
+
+    def tree(self, folder: str) -> list[Group]:
+        """Links within it, such as `latest`, come last: a run goes by its own name and place."""
+        self.root, self.shortcuts = storage.identity(folder), []
+        groups = self.groups(folder)
+        while self.shortcuts:
+            groups += self.groups(self.shortcuts.pop(0))
+        return groups
 
     def groups(self, folder: str) -> list[Group]:
         entries = self._entries(folder)
@@ -100,7 +132,14 @@ class _Walk:
         )
         below: list[Group] = []
         for entry in folders:
-            for group in [] if entry in checkpoints else self.groups(entry.path):
+            if entry in checkpoints:
+                continue
+            if os.path.islink(entry.path) and storage.identity(entry.path).startswith(
+                self.root + os.sep
+            ):
+                self.shortcuts.append(entry.path)
+                continue
+            for group in self.groups(entry.path):
                 part = _named_part(group, entry, own, beside_training)
                 if has_events and not part:
                     part = _writer_part(group, entry, folder)
@@ -114,12 +153,16 @@ class _Walk:
             return []
         self.visited.add(identity)
         try:
+            if not storage.is_url(folder):  # one that can only be listed would look empty
+                os.stat(os.path.join(folder, os.curdir))
             entries = sorted(storage.entries(folder), key=lambda entry: natural_order(entry.name))
         except OSError as error:
             self.errors.append(ScanError(folder, storage.describe(error)))
             return []
         if any(entry.name in _ENVIRONMENT_MARKERS for entry in entries):
             return []
+        if os.path.basename(folder) == "wandb":  # its files are links, which outlive their runs
+            entries = [entry for entry in entries if entry.is_folder or "debug" not in entry.name]
         return [
             e for e in entries if not _NEVER_LOGS.fullmatch(e.name) and not self.excluded(e.path)
         ]

@@ -10,7 +10,7 @@ from rlhealth import readers, regression, storage
 from rlhealth.assembly.merging import merge
 from rlhealth.assembly.routing import Trials
 from rlhealth.config import Config
-from rlhealth.discovery import Group, LogFile, discover, log_file
+from rlhealth.discovery import Group, LogFile, discover, log_file, swept_in
 from rlhealth.errors import RlhealthError
 from rlhealth.pipeline import Outcome, Read, read_group, scan_group
 from rlhealth.record import Log, Run
@@ -36,7 +36,7 @@ def find_groups(
         sweep.files = [file for file in sweep.files if file.reader != "console"]
         trials = Trials(sweep.above)
         for file in output:
-            runs, unread = read_group(Group(file.path, [file], named=True), config, read)
+            runs, unread = read_group(Group(file.path, [file]), config, read)
             errors += unread
             for crash in (crash for run in runs for crash in run.crashes):
                 blamed = [
@@ -75,10 +75,12 @@ def collect(paths: Sequence[str], outcomes: Iterable[Outcome], errors: list[Scan
 def nothing_found(paths: Sequence[str], found: Sequence[str]) -> list[ScanError]:
     """A path that gives nothing is an error even beside good ones: its run may never have begun."""
     places = [storage.identity(path) + "/" for path in found]
+    unchosen = swept_in(paths)
     return [
         ScanError(path, f"no run found here; looked for {readers.LOOKED_FOR}")
         for path in paths
-        if not any(
+        if path not in unchosen
+        and not any(
             place.startswith(inside := storage.identity(path).rstrip("/") + "/")
             or inside.startswith(place)
             for place in places

@@ -191,7 +191,7 @@ def _per_step(meaning: Meaning, series: Series, run: Run) -> Meaning:
         if (
             same_rows
             and flat(other.name) in ("episode", "ep")
-            and 3 * np.count_nonzero(np.diff(other.values)) < len(other.values) - 3
+            and 3 * np.count_nonzero(other.values[1:] != other.values[:-1]) < len(other.values) - 3
         ):
             return replace(meaning, signal="step_reward")
     return meaning

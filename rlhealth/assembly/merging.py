@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from rlhealth import frameworks
-from rlhealth.assembly import restarts
-from rlhealth.assembly.clocks import clock_episodes, clock_events, clock_rows
+from rlhealth.assembly import launches, restarts
+from rlhealth.assembly.clocks import clock_events, clock_rows
 from rlhealth.frameworks import common, recognise
 from rlhealth.frameworks.meanings import Overrides, meaning_of, without_prefix
 from rlhealth.frameworks.names import split_label
@@ -20,6 +21,8 @@ from rlhealth.record import Crash, Format, Log, Run, Series
 _FIDELITY: tuple[Format, ...] = ("console", "events", "npz", "monitor", "csv", "json")
 # Workers flush a report or two after the trainer has died; more than that is training going on.
 _REPORTS_THAT_PROVE_LIFE = 3
+# A file that a resumed run overwrote begins about where the old copy ends, if both count alike.
+_WIDEST_SEAM = 1.25
 
 
 def merge(path: str, logs: list[Log], overrides: Overrides) -> Run:
@@ -41,8 +44,7 @@ def merge(path: str, logs: list[Log], overrides: Overrides) -> Run:
         files = [rows.get(log.path, log.series) for log in logs if log.format == format]
         for series in _timelines(files, format, run):
             name = without_prefix(series.name, framework)
-            if name not in best or len(series.values) >= len(best[name].values):
-                best[name] = series
+            best[name] = _fuller(best[name], series, run) if name in best else series
     for series in best.values():
         meaning = meaning_of(series.name, framework, overrides)
         axis = meaning and series.axis != "rows" and meaning.traits.axis
@@ -64,12 +66,28 @@ def merge(path: str, logs: list[Log], overrides: Overrides) -> Run:
     return run
 
 
+def _fuller(rough: Series, exact: Series, run: Run) -> Series:
+    """Of two copies of a metric: both if one continues the other, else the one that tells more."""
+    shorter, longer = sorted((rough, exact), key=lambda series: len(series.values))
+    comparable = rough.axis == exact.axis != "rows"
+    for first, second in ((rough, exact), (exact, rough)):
+        end = int(first.steps[-1])
+        if comparable and end < second.steps[0] <= _WIDEST_SEAM * end:
+            return restarts.join([first, second])[0]
+    if math.isfinite(shorter.values[-1]) or not math.isfinite(longer.values[-1]):
+        return longer
+    meaning = meaning_of(shorter.name, run.framework)
+    by_design = meaning and common().signal[meaning.signal].per_episode  # a mean of no episodes
+    redone = run.restarts and comparable and longer.steps[-1] > shorter.steps[-1]
+    return longer if by_design or redone else shorter
+
+
 def _timelines(files: list[list[Series]], format: Format, run: Run) -> list[Series]:
     if format == "monitor":
         sides: dict[bool, list[list[Series]]] = {}
         for file in filter(None, files):
             sides.setdefault(file[0].name.startswith("eval/"), []).append(file)
-        return [series for side in sides.values() for series in clock_episodes(side)]
+        return [series for side in sides.values() for series in launches.monitor_timelines(side)]
     parts: dict[str, list[Series]] = {}
     for series in (series for file in files for series in file if len(series.values)):
         parts.setdefault(series.name, []).append(series)
@@ -77,10 +95,13 @@ def _timelines(files: list[list[Series]], format: Format, run: Run) -> list[Seri
     for same_name in parts.values():
         if format != "events" and len(same_name) > 1:  # only event files are named in time order
             same_name.sort(key=lambda series: (series.steps[0], len(series.steps)))
-        series, count = restarts.join(same_name)
-        meaning = meaning_of(series.name, run.framework) if count else None
-        run.restarts = max(run.restarts, count if meaning else 0)
-        joined.append(series)
+        meaning = meaning_of(same_name[0].name, run.framework) if len(same_name) > 1 else None
+        seeds = meaning and meaning.signal == "return" and launches.are_seeds(same_name)
+        for pieces in [[one] for one in launches.labelled(same_name)] if seeds else [same_name]:
+            series, count = restarts.join(pieces)
+            if count and meaning_of(series.name, run.framework):
+                run.restarts = max(run.restarts, count)
+            joined.append(series)
     return clock_events(joined, run.framework) if format == "events" and joined else joined
 
 

@@ -24,7 +24,7 @@ def join(parts: list[Series]) -> tuple[Series, int]:
     for part, _ in straightened:
         if kept and part.axis == "rows":
             part = replace(part, steps=part.steps + kept[-1].steps[-1])
-        elif kept and part.steps[0] <= kept[-1].steps[-1] and not _side_by_side(kept[-1], part):
+        elif kept and part.steps[0] <= kept[-1].steps[-1] and not side_by_side(kept[-1], part):
             restarts += int(part.steps[0] < kept[-1].steps[-1])
             kept = [
                 old.take(old.steps < part.steps[0]) for old in kept if old.steps[0] < part.steps[0]
@@ -33,7 +33,7 @@ def join(parts: list[Series]) -> tuple[Series, int]:
     return _sorted(_concatenate(kept)), restarts
 
 
-def _side_by_side(earlier: Series, later: Series) -> bool:
+def side_by_side(earlier: Series, later: Series) -> bool:
     """Written at the same time, as by the ranks of one job."""
     if earlier.times is None or later.times is None:
         return False

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlhealth.assembly.comparing import close, contradict
 from rlhealth.assembly.merging import merge
 from rlhealth.frameworks import common
 from rlhealth.frameworks.meanings import Overrides, meaning_of
@@ -35,7 +36,7 @@ def _vital(run: Run, overrides: Overrides) -> dict[str, Series]:
 def separate(
     path: str, certain: list[Log], loose: list[Log], overrides: Overrides
 ) -> list[tuple[str, list[Log]]]:
-    """Each run's path and logs. Files with a framework's own names always stay together."""
+    """Each run's path and logs."""
     settings = [log for log in loose if log.format == "settings"]
     exported: dict[str, list[Log]] = {}
     others = []
@@ -51,8 +52,38 @@ def separate(
         apart += [(logs[0].path, logs) for logs in _rivals(others, bool(certain), overrides)]
     taken = {log.path for _, logs in apart for log in logs}
     rest = certain + [log for log in others if log.path not in taken]
+    # Event files are never overwritten, so of all files they best tell which training is meant.
+    witnesses = [log for log in certain if log.format == "events" and log.series] or certain
+    known = {log.path for log in witnesses}
+    strangers = [
+        log for log in rest if log.path not in known and _is_stranger(log, witnesses, overrides)
+    ]
+    if strangers:
+        jobs = {_stem(log) for log in strangers if log.format == "console"}
+        strangers += [
+            log
+            for log in rest
+            if log.format == "console" and not log.series and _stem(log) in jobs - {""}
+        ]
+        apart += separate(strangers[0].path, strangers[:1], strangers[1:], overrides)
+        rest = [log for log in rest if not any(log is stranger for stranger in strangers)]
     runs = [(path, rest), *apart] if rest or not apart else apart
     return [(name, logs + settings) for name, logs in runs]
+
+
+def _is_stranger(log: Log, witnesses: list[Log], overrides: Overrides) -> bool:
+    """Another training left it, as a console log or a table that the next one did not replace."""
+    ends = {s.name: float(s.values[-1]) for w in witnesses for s in w.series if len(s.values)}
+    alike = [
+        close(ends[series.name], float(series.values[-1]))
+        for series in log.series
+        if series.name in ends and len(series.values)
+    ]
+    if all(alike) or log.format == "monitor":  # the usual case, which so costs nothing
+        return False
+    ours, theirs = (_vital(merge("", logs, overrides), overrides) for logs in ([log], witnesses))
+    differ = [contradict(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()]
+    return any(differ) and 2 * sum(differ) >= len(differ)
 
 
 def _exported_runs(log: Log) -> dict[str, Log]:
