@@ -86,11 +86,14 @@ class Config:
         options = self.options
         ignored = set(options.ignore)
         if options.select is not None:
-            ignored |= self.rules.keys() - {
-                *options.select,
-                "unmet-expectation",
-                "reward-regression",
+            # What the user asks for by its own option needs no selecting.
+            asked = {
+                name
+                for name, rule in self.rules.items()
+                for block in rule.fact
+                if block.kind in ("unmet", "regressed")
             }
+            ignored |= self.rules.keys() - asked - set(options.select)
         for pattern, names in options.per_path_ignores.items():
             ignored.update(names if self._matches(path, pattern) else ())
         return ignored

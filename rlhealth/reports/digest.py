@@ -145,7 +145,7 @@ def onset(finding: Finding) -> str:
 
 def particulars(finding: Finding) -> list[str]:
     """Severity, onset, policy and repeats, as far as they apply."""
-    policy = f"policy {finding.policy}" if finding.policy else ""
+    policy = f"for {finding.policy}" if finding.policy else ""
     repeats = f"{finding.count:,} times" if finding.count > 1 else ""
     return [part for part in (finding.severity, onset(finding), policy, repeats) if part]
 

@@ -51,7 +51,7 @@ def _short(path: str, run: Run) -> str:
 def _role(track: Track) -> str:
     meaning = track.meaning
     remarks = [
-        f"policy {meaning.policy}" * bool(meaning.policy),
+        f"for {meaning.policy}" * bool(meaning.policy),
         "sign turned" * (meaning.traits.sign < 0),
         "by its words" * meaning.guessed,
     ]

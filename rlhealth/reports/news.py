@@ -20,7 +20,7 @@ def spans(news: News) -> list[Span]:
     if isinstance(news, ScanError):
         return [("unreadable ", "bold red"), (f"{news.path}: {news.message}", "")]
     finding = news.finding
-    rule = finding.rule + (f" (policy {finding.policy})" if finding.policy else "")
+    rule = finding.rule + (f" (for {finding.policy})" if finding.policy else "")
     subject = [(rule, "bold"), (f" in {news.path}: ", "")]
     if news.kind == "withdrawn":
         return [("withdrawn ", "green"), *subject, ("it no longer holds.", "")]

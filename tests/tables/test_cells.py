@@ -5,7 +5,7 @@ import math
 import pytest
 
 from rlhealth.readers.cells import number
-from rlhealth.readers.decoding import text_of
+from rlhealth.readers.decoding import text_blocks
 
 
 @pytest.mark.parametrize(
@@ -43,10 +43,10 @@ def test_what_is_no_number(text):
 def test_text_keeps_its_line_ends_and_leaves_the_stream_open(encoding):
     lines = ["é" * 300_000 + "\r\n", "b\r", "c"]
     stream = io.BytesIO("".join(lines).encode(encoding))
-    assert list(text_of(stream)) == lines
+    assert "".join(text_blocks(stream)) == "".join(lines)
     gc.collect()
     assert not stream.closed
 
 
 def test_invalid_bytes_are_replaced():
-    assert text_of(io.BytesIO(b"a\xffb")).read() == "a\N{REPLACEMENT CHARACTER}b"
+    assert "".join(text_blocks(io.BytesIO(b"a\xffb"))) == "a\N{REPLACEMENT CHARACTER}b"
