@@ -74,8 +74,11 @@ class Signals:
             if (meaning := meaning_of(name, run.framework, overrides))
         ]
         logged = {track.meaning.signal for track in tracks}
-        only_csv = all(track.series.source.endswith(".csv") for track in tracks)
-        expected = () if known.csv_drops_late_metrics and only_csv else known.always_logs
+        # Such a framework's console table shows only a few of its metrics, too.
+        partial = all(
+            t.series.source.endswith(".csv") or t.series.lines is not None for t in tracks
+        )
+        expected = () if known.csv_drops_late_metrics and partial else known.always_logs
         for signal in set(expected) - logged:
             nothing = Series(signal, np.zeros(0, np.int64), np.zeros(0), "steps", run.path)
             tracks.append(Track(Meaning(signal), nothing))

@@ -9,6 +9,8 @@ from rlhealth.engine.detectors.base import Detector, Hit, hit_at
 from rlhealth.record import Floats, Integers
 from rlhealth.signals import Signals, Track
 
+_STANDARD_ERRORS = 3  # of the peak, which a fall must exceed: a few lucky episodes make no peak
+
 
 def _earned(track: Track) -> tuple[Integers, Floats]:
     """Without opening zeros that top all that follows: they are means over no episodes."""
@@ -97,12 +99,14 @@ class Collapse(Detector, frozen=True, kw_only=True):
         gained, fall = peak - means[: top + 2].min(), peak - final
         if not fall > self.lost * gained:
             return None
+        at_peak = values[starts[top] : starts[top + 3] if top + 3 < len(starts) else None]
         astride = min(means.max(), -means.min()) > 0.15 * np.ptp(means)
         swings = max(self.swings, self.zero_sum_swings if astride else 0)
         least = max(
             self.fall * max(abs(peak), abs(final)),
             self.noises * windows.median(np.abs(np.diff(means))),
             swings * _swing(means, top),
+            _STANDARD_ERRORS * at_peak.std(ddof=1) / np.sqrt(len(at_peak)),
         )
         if not fall > least or final - bottom > self.rebound * (peak - bottom):
             return None
