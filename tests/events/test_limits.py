@@ -43,8 +43,11 @@ def test_a_vast_length_is_never_allocated(tmp_path, length, file_size, expected)
     assert expected in output
 
 
-@pytest.mark.parametrize(("image_bytes", "count"), [(100_000, 400), (8_000_000, 5)])
-def test_images_are_not_kept(tmp_path, monkeypatch, image_bytes, count):
+# Both files hold 80 MB. Reading ahead keeps four blocks of 2 MiB, and each thread copies its own.
+@pytest.mark.parametrize(
+    ("image_bytes", "count", "most"), [(100_000, 400, 22_000_000), (8_000_000, 5, 14_000_000)]
+)
+def test_images_are_not_kept(tmp_path, monkeypatch, image_bytes, count, most):
     def quick_checksum(data):
         crc = google_crc32c.value(data)
         return ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32
@@ -58,4 +61,4 @@ def test_images_are_not_kept(tmp_path, monkeypatch, image_bytes, count):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert values(log) == {"loss": [7] * count}
-    assert peak < 14_000_000
+    assert peak < most
