@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
+from rlhealth.readers import resuming
 from rlhealth.readers.json_document import read_document
 from rlhealth.readers.json_rows import JsonRows, Row, collector_paused, parse
 from rlhealth.readers.rows.blocks import blocks, whole_text
@@ -66,7 +67,9 @@ class _Progress:
 @collector_paused()
 def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
     known = previous.resume if previous else None
-    if isinstance(known, _Progress) and known.sample == _sample(stream, known.offset):
+    if isinstance(known, _Progress) and known.sample == resuming.sample(
+        stream, known.offset, _SAMPLE_BYTES
+    ):
         progress = known.copy()
     else:
         progress = _Progress()
@@ -83,18 +86,10 @@ def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
             progress.offset = block.end
     if with_tail.document:
         return read_document(whole_text(stream), path)
-    progress.sample = _sample(stream, progress.offset)
+    progress.sample = resuming.sample(stream, progress.offset, _SAMPLE_BYTES)
     log = with_tail.rows.log(path)
     log.resume = progress
     return log
-
-
-def _sample(stream: BinaryIO, offset: int) -> bytes:
-    size = min(offset, _SAMPLE_BYTES)
-    stream.seek(0)
-    head = stream.read(size)
-    stream.seek(offset - size)
-    return head + stream.read(size)
 
 
 def _is_history(row: Row, ended: bool) -> bool:

@@ -7,6 +7,7 @@ import copy
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from rlhealth.readers import resuming
 from rlhealth.readers.console.transcript import Transcript
 from rlhealth.readers.decoding import text_blocks
 from rlhealth.record import Log
@@ -31,7 +32,7 @@ def read(stream: BinaryIO, path: str, previous: Log | None = None) -> Log:
     for block in text_blocks(stream):
         position.transcript.feed(block)
     position.offset = stream.tell()
-    position.sample = _sample(stream, position.offset)
+    position.sample = resuming.sample(stream, position.offset, _SAMPLE)
     # Finishing closes what more text could still extend, so it is done to a copy.
     log = copy.deepcopy(position.transcript).finish(path)
     log.resume = position
@@ -45,14 +46,5 @@ def _can_resume(stream: BinaryIO, position: _Position) -> bool:
         bool(sample)
         and sample[-1:].isascii()
         and not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        and sample == _sample(stream, position.offset)
+        and sample == resuming.sample(stream, position.offset, _SAMPLE)
     )
-
-
-def _sample(stream: BinaryIO, end: int) -> bytes:
-    """The first and the last bytes before `end`."""
-    size = min(end, _SAMPLE)
-    stream.seek(0)
-    head = stream.read(size)
-    stream.seek(end - size)
-    return head + stream.read(size)
