@@ -17,6 +17,8 @@ from rlhealth.record import Log, Run
 from rlhealth.report import Report, ScanError
 from rlhealth.sweeps import splits
 
+_NO_RUN = f"no run found here; looked for {readers.LOOKED_FOR}"
+
 # Gives one outcome for each group, in their order.
 Executor = Callable[[Sequence[Group], Config], Iterable[Outcome]]
 
@@ -76,15 +78,13 @@ def nothing_found(paths: Sequence[str], found: Sequence[str]) -> list[ScanError]
     """A path that gives nothing is an error even beside good ones: its run may never have begun."""
     places = [storage.identity(path) + "/" for path in found]
     unchosen = swept_in(paths)
+    wanted = [
+        (path, storage.identity(path).rstrip("/") + "/") for path in paths if path not in unchosen
+    ]
     return [
-        ScanError(path, f"no run found here; looked for {readers.LOOKED_FOR}")
-        for path in paths
-        if path not in unchosen
-        and not any(
-            place.startswith(inside := storage.identity(path).rstrip("/") + "/")
-            or inside.startswith(place)
-            for place in places
-        )
+        ScanError(path, _NO_RUN)
+        for path, inside in wanted
+        if not any(place.startswith(inside) or inside.startswith(place) for place in places)
     ]
 
 
@@ -121,7 +121,7 @@ def _joined(pastes: list[LogFile], folder: str, config: Config) -> Group:
         raise RlhealthError(f"{error.path}: {error.message}")
     groups = [group for group in groups if group.certain] or groups
     if not groups:
-        raise RlhealthError(f"{folder}: no run found here; looked for {readers.LOOKED_FOR}")
+        raise RlhealthError(f"{folder}: {_NO_RUN}")
     if len(groups) > 1:
         raise RlhealthError(
             f"{folder} holds {len(groups)} runs; name one, such as {groups[0].path}"
