@@ -43,8 +43,9 @@ def read_group(
     if group.crashes and not any(run.path == group.path for run in runs):
         runs.append(Run(group.path, files=sorted({crash.source for crash in group.crashes})))
     for run in runs:
-        if run.path == group.path and not run.crashes:  # else its own copy is the fuller one
-            run.crashes = fold(group.crashes)
+        died = any(crash.ended_training for crash in run.crashes)  # then its own copy is fuller
+        if group.crashes and run.path == group.path and not died:
+            run.crashes = fold([*run.crashes, *group.crashes])
     return runs, errors
 
 

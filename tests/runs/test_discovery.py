@@ -245,3 +245,13 @@ def test_train_and_eval_tables_are_one_run(tmp_path):
     for name, returns in {"train.csv": GOOD, "eval.csv": GOOD + 5}.items():
         write_csv(tmp_path / name, {"frame": range(60), "episode_reward": returns})
     assert set(only_run(tmp_path).signals) == {"return", "eval_return"}
+
+
+def test_a_trials_harmless_traceback_does_not_hide_the_crash_that_the_sweep_saw(tmp_path):
+    for trial in ("PPO_ab12_00000_0", "PPO_ab12_00001_1"):
+        write_progress(tmp_path / trial)
+    harmless = CRASH.replace("KeyError: 'layout'", "OSError: no metrics agent")
+    write(tmp_path / "PPO_ab12_00001_1" / "stdout", harmless + sb3_tables(GOOD))
+    assert list(verdicts(tmp_path).values()) == ["healthy", "healthy"]
+    write(tmp_path / "console.log", tune_failure("PPO_ab12_00001"))
+    assert list(verdicts(tmp_path).values()) == ["healthy", "unhealthy"]
